@@ -1,0 +1,3 @@
+//! Facts about control flow, values and memory.
+
+pub mod dominators;

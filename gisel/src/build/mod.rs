@@ -1,0 +1,1 @@
+//! The builder, which folds constants and merges duplicates.

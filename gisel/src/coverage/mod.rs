@@ -1,0 +1,1 @@
+//! Hit counts and their file format.

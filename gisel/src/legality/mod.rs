@@ -1,0 +1,1 @@
+//! The legality table and its queries.

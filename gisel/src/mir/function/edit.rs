@@ -1,0 +1,241 @@
+//! Inserting, changing and erasing instructions, and the journal that tells a pass what happened.
+
+use super::layout::{Links, Position};
+use super::uses::UseLink;
+use super::{Function, InstData};
+use crate::mir::{Block, Flags, Inst, MemAccess, Opcode, Operand, Reg, Text};
+
+/// An instruction that is about to be inserted.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct InstSpec<'a> {
+    /// What it does.
+    pub opcode: Opcode,
+    /// The operands before the `=`.
+    pub results: &'a [Operand],
+    /// The operands after the opcode.
+    pub args: &'a [Operand],
+    /// Its flags.
+    pub flags: Flags,
+    /// Its memory operands.
+    pub accesses: &'a [MemAccess],
+    /// What follows `debug-location`.
+    pub debug_location: Text,
+    /// The other items after the operands.
+    pub annotations: Text,
+}
+
+impl<'a> InstSpec<'a> {
+    /// An instruction with operands and nothing else.
+    #[inline]
+    pub fn new(opcode: Opcode, results: &'a [Operand], args: &'a [Operand]) -> InstSpec<'a> {
+        let (debug_location, annotations) = (Text::EMPTY, Text::EMPTY);
+        InstSpec { opcode, results, args, flags: Flags::empty(), accesses: &[], debug_location, annotations }
+    }
+
+    /// The same with `flags`.
+    #[inline]
+    #[must_use]
+    pub fn flags(self, flags: Flags) -> InstSpec<'a> {
+        InstSpec { flags, ..self }
+    }
+
+    /// The same with memory operands.
+    #[inline]
+    #[must_use]
+    pub fn accesses(self, accesses: &'a [MemAccess]) -> InstSpec<'a> {
+        InstSpec { accesses, ..self }
+    }
+
+    /// The same at a place in the source program.
+    #[inline]
+    #[must_use]
+    pub fn located(self, debug_location: Text) -> InstSpec<'a> {
+        InstSpec { debug_location, ..self }
+    }
+}
+
+/// One entry of a function's journal. The instruction may have been erased since.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Change {
+    /// The instruction is new.
+    Inserted(Inst),
+    /// Its opcode, operands or flags changed.
+    Modified(Inst),
+    /// The register has fewer uses.
+    LostUse(Reg),
+}
+
+impl Function {
+    /// Adds an instruction. It becomes the definition of its results, even of those that had one.
+    #[inline]
+    pub fn insert(&mut self, position: Position, spec: InstSpec<'_>) -> Inst {
+        let inst = self.insts.push(InstData {
+            opcode: spec.opcode,
+            flags: spec.flags,
+            first: 0,
+            count: 0,
+            defs: 0,
+            first_access: self.accesses.len() as u32,
+            accesses: spec.accesses.len() as u32,
+            debug_location: spec.debug_location,
+            annotations: spec.annotations,
+            links: Links::default(),
+        });
+        self.accesses.extend_from_slice(spec.accesses);
+        self.give_operands(inst, spec.results, spec.args);
+        self.link(inst, position);
+        self.record(Change::Inserted(inst));
+        inst
+    }
+
+    #[inline]
+    fn give_operands(&mut self, inst: Inst, results: &[Operand], args: &[Operand]) {
+        let first = self.operands.len() as u32;
+        self.operands.extend_from_slice(results);
+        self.operands.extend_from_slice(args);
+        self.use_links.resize(self.operands.len(), UseLink::new(inst));
+        let end = self.operands.len() as u32;
+        let data = &mut self.insts[inst];
+        (data.first, data.count, data.defs) = (first, end - first, results.len() as u32);
+        (first..end).for_each(|slot| self.attach(inst, slot));
+    }
+
+    #[inline]
+    fn detach_operands(&mut self, inst: Inst) {
+        let InstData { first, count, .. } = self.insts[inst];
+        (first..first + count).for_each(|slot| self.detach(inst, slot));
+    }
+
+    /// Removes `inst`. Its opcode, operands and flags can still be read.
+    #[inline]
+    pub fn erase(&mut self, inst: Inst) {
+        self.detach_operands(inst);
+        self.unlink(inst);
+    }
+
+    /// Replaces argument `index`.
+    #[inline]
+    pub fn set_arg(&mut self, inst: Inst, index: usize, operand: impl Into<Operand>) {
+        assert!(index < self.args(inst).len());
+        self.set_operand(inst, self.insts[inst].defs + index as u32, operand.into());
+    }
+
+    /// Replaces result `index`.
+    pub fn set_result(&mut self, inst: Inst, index: usize, operand: impl Into<Operand>) {
+        assert!(index < self.results(inst).len());
+        self.set_operand(inst, index as u32, operand.into());
+    }
+
+    fn set_operand(&mut self, inst: Inst, index: u32, operand: Operand) {
+        let slot = self.insts[inst].first + index;
+        self.detach(inst, slot);
+        self.operands[slot as usize] = operand;
+        self.attach(inst, slot);
+        self.record(Change::Modified(inst));
+    }
+
+    /// Replaces all operands, which may change their number.
+    pub fn set_operands(&mut self, inst: Inst, results: &[Operand], args: &[Operand]) {
+        self.detach_operands(inst);
+        self.give_operands(inst, results, args);
+        self.record(Change::Modified(inst));
+    }
+
+    /// Replaces the opcode. Neither may be a debug instruction's.
+    pub fn set_opcode(&mut self, inst: Inst, opcode: Opcode) {
+        self.insts[inst].opcode = opcode;
+        self.record(Change::Modified(inst));
+    }
+
+    /// Replaces the flags.
+    pub fn set_flags(&mut self, inst: Inst, flags: Flags) {
+        if std::mem::replace(&mut self.insts[inst].flags, flags) != flags {
+            self.record(Change::Modified(inst));
+        }
+    }
+
+    /// Replaces the memory operands.
+    pub fn set_accesses(&mut self, inst: Inst, accesses: &[MemAccess]) {
+        let data = &mut self.insts[inst];
+        (data.first_access, data.accesses) = (self.accesses.len() as u32, accesses.len() as u32);
+        self.accesses.extend_from_slice(accesses);
+        self.record(Change::Modified(inst));
+    }
+
+    /// Moves `first` and all that follows it into a new block just after their own, and returns that.
+    /// The new block takes over the outgoing edges, in phis too, and leaves the old one with none.
+    pub fn split_block(&mut self, first: Inst) -> Block {
+        let (head, tail) = (self.block_of(first), self.new_block());
+        self.place_block(tail, Some(head));
+        let mut next = Some(first);
+        while let Some(inst) = next {
+            next = self.next_inst(inst);
+            self.move_inst(inst, Position::End(tail));
+        }
+        let successors = std::mem::take(&mut self.block_mut(head).successors);
+        for successor in &successors {
+            let mut next = self.first_inst(successor.block);
+            while let Some(phi) = next.filter(|&inst| self.opcode(inst).is_phi()) {
+                for index in 0..self.args(phi).len() {
+                    if self.args(phi)[index] == Operand::Block(head) {
+                        self.set_arg(phi, index, tail);
+                    }
+                }
+                next = self.next_inst(phi);
+            }
+        }
+        self.block_mut(tail).successors = successors;
+        tail
+    }
+
+    /// Starts the journal afresh, or stops it.
+    pub fn keep_journal(&mut self, keep: bool) {
+        self.journal = keep.then(Vec::new);
+    }
+
+    /// The changes that have not been taken yet, oldest first.
+    #[inline]
+    pub fn journal(&self) -> &[Change] {
+        self.journal.as_deref().unwrap_or_default()
+    }
+
+    /// Empties the journal into `changes`, whose old contents are dropped and whose space is reused.
+    #[inline]
+    pub fn take_journal(&mut self, changes: &mut Vec<Change>) {
+        changes.clear();
+        if let Some(journal) = &mut self.journal {
+            std::mem::swap(journal, changes);
+        }
+    }
+
+    #[inline]
+    pub(super) fn record(&mut self, change: Change) {
+        if let Some(journal) = &mut self.journal {
+            journal.push(change);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mir::Llt;
+
+    #[test]
+    fn debug_uses_follow_a_replacement_but_never_count() {
+        let mut f = Function::new("f");
+        let end = Position::End(f.append_block());
+        let [a, b, sum] = [(); 3].map(|()| f.new_reg(Llt::S8));
+        let defs = [a, b].map(|reg| f.insert(end, InstSpec::new(Opcode::G_IMPLICIT_DEF, &[reg.into()], &[])));
+        let add = f.insert(end, InstSpec::new(Opcode::G_ADD, &[sum.into()], &[a.into(), a.into()]));
+        let debug = f.insert(end, InstSpec::new(Opcode::DBG_VALUE, &[], &[a.into()]));
+        f.replace_uses(a, b);
+        assert_eq!((f.use_count(a), f.use_count(b), f.arg(debug, 0)), (0, 2, b));
+        f.erase(add);
+        assert!(f.is_dead(defs[1]));
+        f.erase(defs[1]);
+        f.drop_dangling_debug_uses();
+        assert_eq!(f.args(debug), [Operand::no_reg()]);
+    }
+}

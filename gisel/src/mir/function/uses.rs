@@ -1,0 +1,178 @@
+//! Use lists, threaded through the operand pool. Debug instructions have lists of their own, so they
+//! never count as users.
+
+use std::iter::successors;
+
+use super::{Change, Function};
+use crate::mir::{Inst, Operand, Reg, RegFlags, Traits};
+
+const END: u32 = u32::MAX;
+
+/// The heads of a register's lists: real uses, then debug uses.
+#[derive(Clone, Debug)]
+pub(super) struct UseList {
+    heads: [u32; 2],
+    count: u32,
+}
+
+impl UseList {
+    pub(super) const EMPTY: UseList = UseList { heads: [END; 2], count: 0 };
+}
+
+/// An operand's owner, and its neighbours in its register's list.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct UseLink {
+    inst: Inst,
+    previous: u32,
+    next: u32,
+}
+
+impl UseLink {
+    #[inline]
+    pub(super) fn new(inst: Inst) -> UseLink {
+        UseLink { inst, previous: END, next: END }
+    }
+}
+
+/// One place where a register is read.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Use {
+    /// The reader.
+    pub inst: Inst,
+    /// Which of its arguments it is.
+    pub index: usize,
+}
+
+impl Function {
+    /// How many arguments read `reg`.
+    #[inline]
+    pub fn use_count(&self, reg: Reg) -> u32 {
+        self.regs[reg].uses.count
+    }
+
+    /// Whether exactly one argument reads `reg`.
+    #[inline]
+    pub fn has_one_use(&self, reg: Reg) -> bool {
+        self.use_count(reg) == 1
+    }
+
+    /// The arguments that read `reg`, newest first.
+    #[inline]
+    pub fn uses(&self, reg: Reg) -> impl Iterator<Item = Use> {
+        self.use_slots(reg).map(|slot| {
+            let inst = self.use_links[slot].inst;
+            Use { inst, index: slot - (self.insts[inst].first + self.insts[inst].defs) as usize }
+        })
+    }
+
+    /// The instructions that read `reg`, once for each argument.
+    #[inline]
+    pub fn users(&self, reg: Reg) -> impl Iterator<Item = Inst> {
+        self.use_slots(reg).map(|slot| self.use_links[slot].inst)
+    }
+
+    #[inline]
+    fn use_slots(&self, reg: Reg) -> impl Iterator<Item = usize> {
+        let slot = |link: u32| (link != END).then_some(link as usize);
+        successors(slot(self.regs[reg].uses.heads[0]), move |&at| slot(self.use_links[at].next))
+    }
+
+    /// Makes every reader of `old` read `new`.
+    pub fn replace_uses(&mut self, old: Reg, new: Reg) {
+        if old != new {
+            for debug in [false, true] {
+                self.rewrite_uses(old, debug, |operand| match operand {
+                    Operand::Reg(_, mut mode) => {
+                        mode.flags.remove(RegFlags::KILLED);
+                        Operand::Reg(new, mode)
+                    }
+                    other => other,
+                });
+            }
+            self.record(Change::LostUse(old));
+        }
+    }
+
+    /// Tells debug instructions that the registers which lost their definition have no value.
+    pub fn drop_dangling_debug_uses(&mut self) {
+        for reg in self.regs() {
+            if self.regs[reg].uses.heads[1] != END && self.def(reg).is_none() {
+                self.rewrite_uses(reg, true, |_| Operand::no_reg());
+            }
+        }
+    }
+
+    fn rewrite_uses(&mut self, reg: Reg, debug: bool, rewrite: impl Fn(Operand) -> Operand) {
+        loop {
+            let slot = self.regs[reg].uses.heads[usize::from(debug)];
+            if slot == END {
+                return;
+            }
+            self.unlink_use(reg, slot, debug);
+            let operand = rewrite(self.operands[slot as usize]);
+            self.operands[slot as usize] = operand;
+            if let Some(new) = operand.reg() {
+                self.link_use(new, slot, debug);
+            }
+            if !debug {
+                self.record(Change::Modified(self.use_links[slot as usize].inst));
+            }
+        }
+    }
+
+    /// Enters the operand at `slot` of `inst` as its register's definition or as a use.
+    #[inline]
+    pub(super) fn attach(&mut self, inst: Inst, slot: u32) {
+        let Operand::Reg(reg, mode) = self.operands[slot as usize] else { return };
+        let data = &self.insts[inst];
+        if slot < data.first + data.defs || mode.flags.contains(RegFlags::DEF) {
+            self.regs[reg].def = inst.into();
+        } else {
+            self.link_use(reg, slot, data.opcode.has(Traits::DEBUG));
+        }
+    }
+
+    /// Undoes [`Self::attach`].
+    #[inline]
+    pub(super) fn detach(&mut self, inst: Inst, slot: u32) {
+        let Operand::Reg(reg, mode) = self.operands[slot as usize] else { return };
+        let data = &self.insts[inst];
+        if slot < data.first + data.defs || mode.flags.contains(RegFlags::DEF) {
+            if self.def(reg) == Some(inst) {
+                self.regs[reg].def = None.into();
+            }
+        } else if data.opcode.has(Traits::DEBUG) {
+            self.unlink_use(reg, slot, true);
+        } else {
+            self.unlink_use(reg, slot, false);
+            self.record(Change::LostUse(reg));
+        }
+    }
+
+    #[inline]
+    fn link_use(&mut self, reg: Reg, slot: u32, debug: bool) {
+        let list = &mut self.regs[reg].uses;
+        list.count += u32::from(!debug);
+        let next = std::mem::replace(&mut list.heads[usize::from(debug)], slot);
+        let link = &mut self.use_links[slot as usize];
+        (link.previous, link.next) = (END, next);
+        if next != END {
+            self.use_links[next as usize].previous = slot;
+        }
+    }
+
+    #[inline]
+    fn unlink_use(&mut self, reg: Reg, slot: u32, debug: bool) {
+        let UseLink { previous, next, .. } = self.use_links[slot as usize];
+        let list = &mut self.regs[reg].uses;
+        list.count -= u32::from(!debug);
+        if previous == END {
+            list.heads[usize::from(debug)] = next;
+        } else {
+            self.use_links[previous as usize].next = next;
+        }
+        if next != END {
+            self.use_links[next as usize].previous = previous;
+        }
+    }
+}

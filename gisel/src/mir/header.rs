@@ -1,0 +1,78 @@
+//! The parts of a function's YAML header that passes read or change.
+
+use super::{Block, Text};
+
+bitflags::bitflags! {
+    /// The boolean fields of the header.
+    #[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+    pub struct Properties: u16 {
+        /// `legalized`.
+        const LEGALIZED = 1 << 0;
+        /// `regBankSelected`.
+        const REG_BANK_SELECTED = 1 << 1;
+        /// `selected`.
+        const SELECTED = 1 << 2;
+        /// `failedISel`: LLVM is to compile the function again from its IR.
+        const FAILED_ISEL = 1 << 3;
+        /// `frameInfo.hasCalls`.
+        const HAS_CALLS = 1 << 4;
+        /// `frameInfo.adjustsStack`.
+        const ADJUSTS_STACK = 1 << 5;
+        /// `frameInfo.hasTailCall`.
+        const HAS_TAIL_CALL = 1 << 6;
+        /// `frameInfo.isFrameAddressTaken`.
+        const FRAME_ADDRESS_TAKEN = 1 << 7;
+        /// `frameInfo.isReturnAddressTaken`.
+        const RETURN_ADDRESS_TAKEN = 1 << 8;
+        /// `exposesReturnsTwice`.
+        const EXPOSES_RETURNS_TWICE = 1 << 9;
+    }
+}
+
+/// An entry of `stack` or `fixedStack`.
+#[derive(Clone, PartialEq, Eq, Debug, Default)]
+pub struct StackObject {
+    /// Its size in bytes; zero for a variable-sized object.
+    pub size: u64,
+    /// Its alignment in bytes.
+    pub align: u64,
+    /// A fixed object's distance from the incoming stack pointer.
+    pub offset: i64,
+    /// Whether a fixed object is never written.
+    pub immutable: bool,
+    /// Its name in the IR.
+    pub name: Text,
+}
+
+/// A function's stack objects.
+#[derive(Clone, PartialEq, Eq, Debug, Default)]
+pub struct Frame {
+    /// The objects that the frame layout places.
+    pub objects: Vec<StackObject>,
+    /// The objects that the calling convention places.
+    pub fixed: Vec<StackObject>,
+}
+
+/// An entry of `constants`.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct PoolConstant {
+    /// The typed value in LLVM IR's syntax, such as `double 1.5`.
+    pub value: String,
+    /// Its alignment in bytes.
+    pub align: u64,
+}
+
+/// What a function has beside its body.
+#[derive(Clone, PartialEq, Eq, Debug, Default)]
+pub struct Header {
+    /// The function's name.
+    pub name: String,
+    /// Its boolean fields.
+    pub properties: Properties,
+    /// Its stack objects.
+    pub frame: Frame,
+    /// Its constant pool.
+    pub constants: Vec<PoolConstant>,
+    /// The destinations in each of its jump tables.
+    pub jump_tables: Vec<Vec<Block>>,
+}

@@ -1,0 +1,155 @@
+//! What the framework knows of a machine and of a module, as data.
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Llt, Name};
+
+/// The order of a value's bytes in memory.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default, Serialize, Deserialize)]
+pub enum Endianness {
+    /// Least significant first.
+    #[default]
+    Little,
+    /// Most significant first.
+    Big,
+}
+
+/// What the upper bits of a boolean wider than `s1` hold.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default, Serialize, Deserialize)]
+pub enum BooleanContents {
+    /// Anything: only bit 0 counts.
+    #[default]
+    Undefined,
+    /// Zeros.
+    ZeroOrOne,
+    /// Copies of bit 0.
+    ZeroOrAllOnes,
+}
+
+/// The conventions that give generic instructions their meaning on one machine.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Machine {
+    /// The bits in a pointer of address space 0.
+    pub pointer_width: u32,
+    /// The byte order.
+    pub endianness: Endianness,
+    /// What scalar compares produce.
+    pub scalar_booleans: BooleanContents,
+    /// What vector compares produce.
+    pub vector_booleans: BooleanContents,
+    /// The preferred width of a scalar shift amount, if not that of the shifted value.
+    pub shift_amount_width: Option<u32>,
+}
+
+impl Default for Machine {
+    fn default() -> Machine {
+        Machine {
+            pointer_width: 64,
+            endianness: Endianness::Little,
+            scalar_booleans: BooleanContents::Undefined,
+            vector_booleans: BooleanContents::Undefined,
+            shift_amount_width: None,
+        }
+    }
+}
+
+impl Machine {
+    /// The type for a new amount by which to shift a `value`. It can hold the value's width.
+    #[inline]
+    pub fn shift_amount_type(&self, value: Llt) -> Llt {
+        match self.shift_amount_width {
+            Some(width) if !value.is_vector() && value.width().unbounded_shr(width) == 0 => {
+                Llt::scalar(width)
+            }
+            _ => value.to_integer(),
+        }
+    }
+
+    /// The type for a new lane index or byte count.
+    #[inline]
+    pub fn index_type(&self) -> Llt {
+        Llt::scalar(self.pointer_width)
+    }
+
+    /// What the upper bits of a boolean of type `ty` hold.
+    #[inline]
+    pub fn booleans(&self, ty: Llt) -> BooleanContents {
+        if ty.is_vector() { self.vector_booleans } else { self.scalar_booleans }
+    }
+}
+
+/// The CPU features that one function may use, by LLVM's names: `sse4.1`, `avx2`, `fma`.
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Default)]
+pub struct Features(Vec<Name>);
+
+impl Features {
+    /// Whether `feature` is among them.
+    #[inline]
+    pub fn has(&self, feature: Name) -> bool {
+        self.0.contains(&feature)
+    }
+
+    /// The features in alphabetical order.
+    pub fn iter(&self) -> impl Iterator<Item = Name> {
+        self.0.iter().copied()
+    }
+}
+
+impl FromIterator<Name> for Features {
+    fn from_iter<I: IntoIterator<Item = Name>>(names: I) -> Features {
+        let mut names: Vec<Name> = names.into_iter().collect();
+        names.sort_unstable_by_key(|name| name.as_str());
+        names.dedup();
+        Features(names)
+    }
+}
+
+/// How a thread-local variable is reached, from the most general way to the cheapest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[allow(missing_docs, reason = "the ELF ABI's names")]
+pub enum TlsModel {
+    GeneralDynamic,
+    LocalDynamic,
+    InitialExec,
+    LocalExec,
+}
+
+/// What the embedded IR says of one global variable, function or alias.
+#[derive(Clone, PartialEq, Eq, Debug, Default)]
+#[non_exhaustive]
+pub struct Global {
+    /// Whether it is a function.
+    pub is_function: bool,
+    /// Whether this module defines it.
+    pub is_defined: bool,
+    /// Whether it resolves within the linked object: `dso_local`, local linkage, or hidden or protected.
+    pub is_dso_local: bool,
+    /// Whether it is `extern_weak`, so that its address may be null.
+    pub is_extern_weak: bool,
+    /// Whether it is an alias or an ifunc, so that it may share an address with another name.
+    pub is_alias: bool,
+    /// The model that its `thread_local` names.
+    pub tls: Option<TlsModel>,
+    /// Its stated alignment in bytes.
+    pub align: Option<u64>,
+    /// A function's attributes, from its line and its group: `minsize`, or `target-cpu` with a value.
+    pub attributes: std::sync::Arc<Attributes>,
+}
+
+/// A function's attributes by name, unquoted. One without a value has the empty string.
+pub type Attributes = FxHashMap<String, String>;
+
+/// What passes know of the module around a function.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ModuleInfo {
+    /// The `target triple`.
+    pub triple: Option<String>,
+    /// Whether the module has the `PIE Level` flag, and so becomes part of an executable.
+    pub is_pie: bool,
+    /// The globals, by the name in [`Referent::Global`](super::Referent::Global).
+    pub globals: FxHashMap<Name, Global>,
+}

@@ -1,0 +1,1 @@
+//! Refinement queries and the solver process.

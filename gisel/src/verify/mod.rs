@@ -1,0 +1,1 @@
+//! The verifier: types, SSA form and control flow.

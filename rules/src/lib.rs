@@ -1,0 +1,1 @@
+//! The built-in combines and lowerings.

@@ -1,0 +1,1 @@
+//! The custom legalizations and libcalls of x86-64.

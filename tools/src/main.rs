@@ -1,0 +1,3 @@
+//! The `gisel` binary.
+
+fn main() {}

@@ -1,3 +1,22 @@
 //! Facts about control flow, values and memory.
+//!
+//! A fact about a value means "it is poison, or this holds", in every lane and for every choice of its
+//! undefined bits.
 
+mod alias;
+mod cache;
+mod demand;
 pub mod dominators;
+mod facts;
+mod fp_classes;
+mod known_bits;
+mod lanes;
+mod poison;
+
+pub use alias::{Address, Base, Location};
+pub use cache::Analyses;
+pub use demand::{FlagPolicy, demanded_of_arg};
+pub use fp_classes::FpClasses;
+pub use known_bits::KnownBits;
+pub use lanes::{LaneSource, Lanes, lane_source, splat_source};
+pub use poison::can_create_poison;

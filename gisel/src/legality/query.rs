@@ -1,0 +1,160 @@
+//! Queries against a table for one CPU.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use super::condition::Condition;
+use super::sets::Scope;
+use super::{Action, EntryId, Table};
+use crate::mir::{Features, Function, Inst, Llt, Machine, Opcode, Types};
+
+/// The memo has `1 << MEMO_BITS` slots. A large program asks a few hundred different questions.
+const MEMO_BITS: u32 = 11;
+/// How many slots an answer may be away from its hash.
+const PROBES: usize = 8;
+
+/// What the table says of an instruction.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct Decision {
+    /// What to do.
+    pub action: Action,
+    /// The row that says so, unless none matched or the opcode is not generic.
+    pub entry: Option<EntryId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Question {
+    opcode: Opcode,
+    types: Types,
+    memory: Llt,
+}
+
+impl Question {
+    #[inline]
+    fn slot(&self) -> usize {
+        let [first, second, third] = self.types.map(Llt::key);
+        let mixed =
+            first ^ second.rotate_left(11) ^ third.rotate_left(23) ^ self.memory.key().rotate_left(31);
+        ((mixed ^ self.opcode.key() << 48).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - MEMO_BITS)) as usize
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Answer {
+    /// The decision when no row's `when` holds.
+    decision: Decision,
+    /// Whether a row with a `when` comes before that one.
+    conditional: bool,
+}
+
+/// A [`Table`] for one set of CPU features. Threads share it.
+pub struct Legality {
+    table: Table,
+    features: Features,
+    memo: Box<[OnceLock<(Question, Answer)>]>,
+}
+
+impl fmt::Debug for Legality {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Legality").field("features", &self.features).finish_non_exhaustive()
+    }
+}
+
+impl Legality {
+    pub(super) fn new(table: Table, features: Features) -> Legality {
+        Legality { table, features, memo: (0..(1 << MEMO_BITS) + PROBES).map(|_| OnceLock::new()).collect() }
+    }
+
+    /// The table.
+    pub fn table(&self) -> &Table {
+        &self.table
+    }
+
+    /// The CPU's features.
+    pub fn features(&self) -> &Features {
+        &self.features
+    }
+
+    /// The target's conventions.
+    #[inline]
+    pub fn machine(&self) -> &Machine {
+        self.table.machine()
+    }
+
+    /// Whether `opcode` is legal at `types`, whatever its operands are. `memory` is the type that it
+    /// accesses; without one, a load or store accesses the whole of its value.
+    #[inline]
+    pub fn is_legal(&self, opcode: Opcode, types: &Types, memory: Option<Llt>) -> bool {
+        self.query(opcode, types, memory).action == Action::Legal
+    }
+
+    /// Whether a register can hold a value of type `ty`, which is so if `G_IMPLICIT_DEF` is legal there.
+    #[inline]
+    pub fn is_register_type(&self, ty: Llt) -> bool {
+        self.is_legal(Opcode::G_IMPLICIT_DEF, &[ty, Llt::UNTYPED, Llt::UNTYPED], None)
+    }
+
+    /// The first row without a `when` that applies to `opcode` at `types`.
+    #[inline]
+    pub fn query(&self, opcode: Opcode, types: &Types, memory: Option<Llt>) -> Decision {
+        self.answer(&Question { opcode, types: *types, memory: memory.unwrap_or(types[0]) }).decision
+    }
+
+    /// The first row that applies to `inst`.
+    #[inline]
+    pub fn decide(&self, f: &Function, inst: Inst) -> Decision {
+        let types = f.types(inst);
+        let memory = f.accesses(inst).first().map_or(types[0], |access| access.ty);
+        let question = Question { opcode: f.opcode(inst), types, memory };
+        let answer = self.answer(&question);
+        if answer.conditional {
+            self.search(&question, |condition| condition.holds(f, inst))
+        } else {
+            answer.decision
+        }
+    }
+
+    #[inline]
+    fn answer(&self, question: &Question) -> Answer {
+        match self.memo[question.slot()].get() {
+            Some((asked, answer)) if asked == question => *answer,
+            _ => self.remember(question),
+        }
+    }
+
+    #[inline(never)]
+    fn remember(&self, question: &Question) -> Answer {
+        let work_out = || {
+            let mut conditional = false;
+            let decision = self.search(question, |_| {
+                conditional = true;
+                false
+            });
+            Answer { decision, conditional }
+        };
+        let slots = self.memo[question.slot()..][..PROBES].iter();
+        let mut known = slots.map(|slot| slot.get_or_init(|| (*question, work_out())));
+        known.find(|(asked, _)| asked == question).map_or_else(work_out, |&(_, answer)| answer)
+    }
+
+    fn search(&self, question: &Question, mut holds: impl FnMut(&Condition) -> bool) -> Decision {
+        if !question.opcode.is_generic() {
+            return Decision { action: Action::Legal, entry: None };
+        }
+        let scope = Scope { sets: &self.table.0.sets, features: &self.features, types: &question.types };
+        for &id in self.table.rows(question.opcode) {
+            let entry = self.table.entry(id);
+            if entry.types.iter().zip(question.types).all(|(&set, ty)| scope.contains(set, ty))
+                && entry.memory.is_none_or(|set| scope.contains(set, question.memory))
+                && entry.needs.iter().all(|&feature| self.features.has(feature))
+                && let Some(action) = entry.step.action(&scope)
+                && entry.when.as_ref().is_none_or(&mut holds)
+            {
+                return Decision { action, entry: Some(id) };
+            }
+        }
+        let reason = crate::name!("no row of the legality table applies to it");
+        Decision { action: Action::Unsupported(reason), entry: None }
+    }
+}

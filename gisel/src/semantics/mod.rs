@@ -1,5 +1,30 @@
 //! What each opcode means, written once for known and for symbolic values.
+//!
+//! [`evaluate`] is that definition. Over [`Concrete`] values it folds constants ([`fold`]), over values
+//! with unspecified bits it interprets functions, and over formulas it feeds the prover.
 
+mod arithmetic;
 mod domain;
+mod encoding;
+mod evaluate;
+mod execution;
+mod float;
+mod fold;
+mod ieee;
+mod integer;
+mod permission;
+mod structure;
+mod value;
 
+#[doc(hidden)]
+pub use arithmetic::Arithmetic;
 pub use domain::{BinaryOp, Concrete, Count, Domain};
+#[doc(hidden)]
+pub use encoding::Encoding;
+#[doc(hidden)]
+pub use evaluate::{Arg, Evaluation, Operation, Unmodelled, evaluate};
+#[doc(hidden)]
+pub use execution::{Execution, FloatOp, Freedom, Rounding};
+pub use fold::{Folded, fold};
+#[doc(hidden)]
+pub use value::{Lane, Value};

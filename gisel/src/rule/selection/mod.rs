@@ -1,0 +1,13 @@
+//! The `apply` side of a selection pattern, and the instruction table that it is checked against.
+//!
+//! Both are plain data, so that a build script can compile them. [`crate::pass::select`] runs them.
+
+mod program;
+mod reader;
+mod signature;
+mod table;
+
+pub use program::Program;
+pub(crate) use program::{Argument, Key, Node, Site};
+pub use table::{ClassId, InstructionSet};
+pub(crate) use table::{Class, FamilyId, Form, Place, TypeKey, Yield};

@@ -1,0 +1,197 @@
+//! A target's registers and instructions, as the selector sees them.
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
+
+use crate::mir::{Features, Flags, Llt, Name, Opcode};
+
+/// A register class of one [`InstructionSet`].
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
+pub struct ClassId(pub(crate) u8);
+
+/// A family of one [`InstructionSet`].
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
+pub(crate) struct FamilyId(pub(crate) u32);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Class {
+    pub(crate) name: Name,
+    pub(crate) bank: Name,
+    /// The sizes of the values that live here unless an instruction asks for something else.
+    pub(crate) sizes: Vec<u32>,
+    /// The size of the largest value that it holds.
+    pub(crate) bits: u32,
+    /// The index that names it as the low part of a wider register.
+    pub(crate) sub: Option<Name>,
+    /// The class that has all its registers, and more.
+    pub(crate) within: Option<ClassId>,
+    /// The class that a value passes through on its way to or from another bank.
+    pub(crate) via: Option<ClassId>,
+}
+
+/// One result or operand in an instruction's signature.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
+pub(crate) enum Place {
+    /// A virtual register of a class, read through a sub-register index if there is one.
+    Register(ClassId, Option<Name>),
+    /// A physical register, which the selector copies to or from.
+    Fixed(Name, ClassId),
+    /// A constant, which must fit a signed number of this many bits.
+    Immediate(u8),
+    /// An address.
+    Memory,
+    /// The address of a load of this many bits, which the instruction does itself.
+    Load(u32),
+    /// A block, symbol or other operand, as it is.
+    Any,
+    /// A register whose contents don't matter. It takes no argument, and nor do those below.
+    Undefined(ClassId),
+    /// This number.
+    Number(i64),
+    /// This sub-register index.
+    Index(Name),
+}
+
+impl Place {
+    pub(crate) fn takes_argument(self) -> bool {
+        !matches!(self, Place::Undefined(_) | Place::Number(_) | Place::Index(_))
+    }
+}
+
+/// One way to spell a target instruction.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Form {
+    pub(crate) opcode: Opcode,
+    pub(crate) results: Vec<Place>,
+    pub(crate) operands: Vec<Place>,
+    pub(crate) reads: Vec<Name>,
+    pub(crate) writes: Vec<Name>,
+    pub(crate) flags: Flags,
+    /// Whether its first two arguments may be exchanged.
+    pub(crate) commutes: bool,
+    /// The alignment that its memory operand must have.
+    pub(crate) align: u64,
+}
+
+/// The types for which a form stands in its family.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
+pub(crate) enum TypeKey {
+    Any,
+    Type(Llt),
+    Size(u32),
+    /// The vectors of one size.
+    Vector(u32),
+}
+
+impl TypeKey {
+    /// `ty` has no pointers.
+    #[inline]
+    pub(crate) fn covers(self, ty: Llt) -> bool {
+        match self {
+            TypeKey::Any => true,
+            TypeKey::Type(only) => ty == only,
+            TypeKey::Size(size) => ty.size() == size,
+            TypeKey::Vector(size) => ty.is_vector() && ty.size() == size,
+        }
+    }
+}
+
+/// A form in its family, with the conditions under which it is chosen.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Member {
+    pub(crate) key: TypeKey,
+    pub(crate) bank: Option<Name>,
+    /// A bit for each of [`InstructionSet::features`].
+    pub(crate) needs: u64,
+    pub(crate) form: u32,
+}
+
+/// What a term gives to the instruction around it.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
+pub(crate) enum Yield {
+    Register,
+    Immediate,
+    Memory,
+    Other,
+}
+
+/// A name that patterns may call: Rust code in the target, or the patterns that define it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Callee {
+    pub(crate) takes: usize,
+    pub(crate) yields: Vec<Yield>,
+}
+
+/// A target's register banks, register classes and instructions, read from its RON tables.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct InstructionSet {
+    pub(crate) integer_bank: Name,
+    pub(crate) float_bank: Name,
+    pub(crate) classes: Vec<Class>,
+    pub(crate) registers: IndexMap<Name, ClassId, FxBuildHasher>,
+    pub(crate) features: Vec<Name>,
+    pub(crate) forms: Vec<Form>,
+    pub(crate) families: IndexMap<Name, Vec<Member>, FxBuildHasher>,
+    pub(crate) natives: IndexMap<Name, Callee, FxBuildHasher>,
+    pub(crate) matchers: IndexMap<Name, Callee, FxBuildHasher>,
+    /// The native that turns a pointer into an address, and the number of operands in one.
+    pub(crate) address: Option<(usize, usize)>,
+}
+
+impl InstructionSet {
+    /// The class called `name`.
+    #[inline]
+    pub fn class_named(&self, name: Name) -> Option<ClassId> {
+        self.classes.iter().position(|class| class.name == name).map(|index| ClassId(index as u8))
+    }
+
+    /// The names that patterns may give as `defines`, in the table's order.
+    pub fn matchers(&self) -> impl ExactSizeIterator<Item = Name> {
+        self.matchers.keys().copied()
+    }
+
+    /// Each target opcode, with the CPU features that it needs.
+    pub fn requirements(&self) -> impl Iterator<Item = (Opcode, Vec<Name>)> {
+        let own = self.families.iter().flat_map(|(name, members)| {
+            members.iter().find(|member| self.forms[member.form as usize].opcode.name() == name.as_str())
+        });
+        own.map(|member| {
+            let needed = self.features.iter().enumerate().filter(|(bit, _)| member.needs >> bit & 1 != 0);
+            (self.forms[member.form as usize].opcode, needed.map(|(_, &name)| name).collect())
+        })
+    }
+
+    #[inline]
+    pub(crate) fn class(&self, id: ClassId) -> &Class {
+        &self.classes[usize::from(id.0)]
+    }
+
+    /// The class for a value of `size` bits in `bank`.
+    #[inline]
+    pub(crate) fn class_for(&self, bank: Name, size: u32) -> Option<ClassId> {
+        let index = self.classes.iter().position(|class| class.bank == bank && class.sizes.contains(&size));
+        index.map(|index| ClassId(index as u8))
+    }
+
+    /// Whether every register of `inner` is in `outer`.
+    #[inline]
+    pub(crate) fn is_within(&self, inner: ClassId, outer: ClassId) -> bool {
+        std::iter::successors(Some(inner), |&class| self.class(class).within).any(|class| class == outer)
+    }
+
+    #[inline]
+    pub(crate) fn family(&self, name: Name) -> Option<FamilyId> {
+        self.families.get_index_of(&name).map(|index| FamilyId(index as u32))
+    }
+
+    #[inline]
+    pub(crate) fn members(&self, family: FamilyId) -> &[Member] {
+        &self.families[family.0 as usize]
+    }
+
+    /// `features` in the form of [`Member::needs`].
+    pub(crate) fn feature_bits(&self, features: &Features) -> u64 {
+        self.features.iter().enumerate().map(|(bit, &name)| u64::from(features.has(name)) << bit).sum()
+    }
+}

@@ -4,7 +4,7 @@ use super::{Llt, Text};
 
 bitflags::bitflags! {
     /// The keywords that open a memory operand.
-    #[derive(Clone, Copy, PartialEq, Eq, Hash, Default, Debug)]
+    #[derive(Clone, Copy, PartialEq, Eq, Hash, Default, Debug, serde::Serialize, serde::Deserialize)]
     pub struct MemFlags: u8 {
         /// `load`.
         const LOAD = 1 << 0;

@@ -54,6 +54,27 @@ pub enum TypeError {
 }
 
 impl Opcode {
+    /// Whether `value` is in range for the immediate of an instruction with these `types`.
+    pub fn accepts_immediate(self, types: &Types, value: i64) -> bool {
+        let [result, source, _] = *types;
+        let within = |part: u32, whole: u32| (0..=i64::from(whole) - i64::from(part)).contains(&value);
+        match self {
+            Opcode::G_SEXT_INREG | Opcode::G_ASSERT_SEXT | Opcode::G_ASSERT_ZEXT => {
+                value > 0 && within(1, result.width())
+            }
+            Opcode::G_EXTRACT => within(result.size(), source.size()),
+            Opcode::G_INSERT => within(source.size(), result.size()),
+            Opcode::G_EXTRACT_SUBVECTOR => {
+                value % i64::from(result.lanes()) == 0 && within(result.lanes(), source.lanes())
+            }
+            Opcode::G_INSERT_SUBVECTOR => {
+                value % i64::from(source.lanes()) == 0 && within(source.lanes(), result.lanes())
+            }
+            Opcode::G_IS_FPCLASS => within(1, 1 << 10),
+            _ => true,
+        }
+    }
+
     /// Checks the types of an instruction. `pieces` is the number of repeated operands, for an opcode
     /// that merges, builds or splits.
     #[inline]

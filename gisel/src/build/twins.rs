@@ -1,0 +1,111 @@
+//! Finding an instruction that computes the same values as another.
+//!
+//! Constants have twins anywhere in the function. Other instructions have them only in their own block,
+//! so that merging never lengthens a live range across blocks or parts a compare from its branch.
+
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::{FxHashMap, FxHasher};
+
+use crate::mir::{Block, Function, Inst, Llt, Opcode, Operand, Traits};
+
+/// What an instruction computes, apart from its flags.
+#[derive(Clone, Copy)]
+pub(super) struct Computation<'a> {
+    pub opcode: Opcode,
+    pub block: Block,
+    /// The type of the first result, and the number of results.
+    pub results: (Llt, usize),
+    pub args: &'a [Operand],
+}
+
+impl<'a> Computation<'a> {
+    #[inline]
+    pub(super) fn of(f: &'a Function, inst: Inst) -> Computation<'a> {
+        let results = (f.ty(f.result(inst, 0)), f.results(inst).len());
+        Computation { opcode: f.opcode(inst), block: f.block_of(inst), results, args: f.args(inst) }
+    }
+
+    /// Whether two instructions with `opcode` and equal arguments give equal results.
+    #[inline]
+    pub(super) fn is_repeatable(opcode: Opcode) -> bool {
+        opcode.is_generic() && !opcode.has(Traits::LOADS | Traits::STORES | Traits::SIDE_EFFECTS | Traits::TERMINATOR)
+    }
+
+    #[inline]
+    pub(super) fn key(&self) -> u64 {
+        let word = |operand: &Operand| match *operand {
+            Operand::Reg(reg, _) => reg.as_u32().into(),
+            Operand::Int(literal) if let Some(value) = literal.to_i64() => value as u64,
+            other => {
+                let mut hasher = FxHasher::default();
+                other.hash(&mut hasher);
+                hasher.finish()
+            }
+        };
+        let mut hasher = FxHasher::default();
+        let scope = if self.opcode.has(Traits::CONSTANT) { 0 } else { self.block.as_u32() };
+        hasher.write_u64(self.opcode.key() << 32 | u64::from(scope));
+        self.results.0.hash(&mut hasher);
+        let mut rest = self.args;
+        if let ([a, b, tail @ ..], true) = (self.args, self.opcode.has(Traits::COMMUTATIVE)) {
+            let (a, b) = (word(a), word(b));
+            hasher.write_u64(a.min(b) << 32 | a.max(b));
+            rest = tail;
+        }
+        rest.iter().for_each(|operand| hasher.write_u64(word(operand)));
+        hasher.finish()
+    }
+
+    #[inline]
+    pub(super) fn equals(&self, other: &Computation<'_>) -> bool {
+        let commuted = || match (self.args, other.args) {
+            ([a, b, rest @ ..], [c, d, other_rest @ ..]) => (a, b, rest) == (d, c, other_rest),
+            _ => false,
+        };
+        (self.opcode, self.results) == (other.opcode, other.results)
+            && (self.block == other.block || self.opcode.has(Traits::CONSTANT))
+            && (self.args == other.args || self.opcode.has(Traits::COMMUTATIVE) && commuted())
+    }
+}
+
+/// The last instruction seen with each key. An entry goes stale when its instruction is erased or changed,
+/// so each is checked when it is read, and no edit has to report here.
+#[derive(Default)]
+pub(super) struct Twins(FxHashMap<u64, Inst>);
+
+impl Twins {
+    pub(super) fn reserve(&mut self, count: usize) {
+        self.0.reserve(count.saturating_sub(self.0.len()));
+    }
+
+    #[inline]
+    pub(super) fn find(&self, f: &Function, key: u64, computation: &Computation<'_>) -> Option<Inst> {
+        self.0.get(&key).copied().filter(|&inst| computes(f, inst, computation))
+    }
+
+    #[inline]
+    pub(super) fn remember(&mut self, key: u64, inst: Inst) {
+        self.0.insert(key, inst);
+    }
+
+    /// Another instruction that computes what `inst` does. Without one, `inst` is remembered.
+    #[inline]
+    pub(super) fn find_or_remember(&mut self, f: &Function, inst: Inst) -> Option<Inst> {
+        let computation = Computation::of(f, inst);
+        let entry = self.0.entry(computation.key()).or_insert(inst);
+        if *entry != inst && computes(f, *entry, &computation) {
+            return Some(*entry);
+        }
+        *entry = inst;
+        None
+    }
+}
+
+#[inline]
+fn computes(f: &Function, inst: Inst, computation: &Computation<'_>) -> bool {
+    f.is_live(inst)
+        && f.opcode(inst) == computation.opcode
+        && f.def(f.result(inst, 0)) == Some(inst)
+        && Computation::of(f, inst).equals(computation)
+}

@@ -1,6 +1,9 @@
 //! The parts of a function's YAML header that passes read or change.
 
-use super::{Block, Text};
+use std::sync::Arc;
+
+use super::{Block, Reg, Text};
+use crate::diagnostic::{Source, Span};
 
 bitflags::bitflags! {
     /// The boolean fields of the header.
@@ -54,7 +57,7 @@ pub struct Frame {
 }
 
 /// An entry of `constants`.
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Eq, Debug, Default)]
 pub struct PoolConstant {
     /// The typed value in LLVM IR's syntax, such as `double 1.5`.
     pub value: String,
@@ -63,7 +66,7 @@ pub struct PoolConstant {
 }
 
 /// What a function has beside its body.
-#[derive(Clone, PartialEq, Eq, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Header {
     /// The function's name.
     pub name: String,
@@ -75,4 +78,51 @@ pub struct Header {
     pub constants: Vec<PoolConstant>,
     /// The destinations in each of its jump tables.
     pub jump_tables: Vec<Vec<Block>>,
+    /// Where it was read from, if it was.
+    pub(crate) origin: Option<Arc<Origin>>,
+}
+
+/// How the text spelt a scalar. Only LLVM 23 and later say what a scalar holds.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub(crate) enum Spelling {
+    /// `s32`.
+    #[default]
+    Bits,
+    /// `i32`.
+    Integer,
+    /// `f32`.
+    Float,
+    /// `bf16`.
+    BFloat,
+    /// `ppcf128`.
+    DoubleDouble,
+}
+
+/// How to number registers or blocks that the text didn't have.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Numbering {
+    /// How many were read.
+    pub(crate) read: usize,
+    /// One more than the highest number in the text.
+    pub(crate) first_free: u64,
+}
+
+/// What the reader leaves for the printer and for error messages.
+#[derive(Debug)]
+pub(crate) struct Origin {
+    pub(crate) source: Arc<Source>,
+    /// The place to show for the function as a whole.
+    pub(crate) name: Span,
+    /// Each top-level field, with its key.
+    pub(crate) fields: Vec<Span>,
+    /// Where each instruction starts, by its index.
+    pub(crate) insts: Vec<u32>,
+    pub(crate) regs: Numbering,
+    pub(crate) blocks: Numbering,
+    /// By register index; empty when every scalar is spelt with `s`.
+    pub(crate) spellings: Vec<Spelling>,
+    /// The entries of `registers` that say more than a class.
+    pub(crate) hints: Vec<(Reg, String)>,
+    /// The interpreted fields as they were read. One that is still the same is copied.
+    pub(crate) header: Header,
 }

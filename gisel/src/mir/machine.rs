@@ -133,6 +133,10 @@ pub struct Global {
     pub is_alias: bool,
     /// The model that its `thread_local` names.
     pub tls: Option<TlsModel>,
+    /// Whether it is a function with a landing pad, whose labels MIR text loses.
+    pub has_landing_pad: bool,
+    /// Whether it is a function with a `musttail` call, which LLVM translates as an ordinary one.
+    pub has_must_tail: bool,
     /// Its stated alignment in bytes.
     pub align: Option<u64>,
     /// A function's attributes, from its line and its group: `minsize`, or `target-cpu` with a value.
@@ -148,8 +152,20 @@ pub type Attributes = FxHashMap<String, String>;
 pub struct ModuleInfo {
     /// The `target triple`.
     pub triple: Option<String>,
+    /// The byte order in the `target datalayout`.
+    pub endianness: Endianness,
+    /// The address spaces to which the `target datalayout` gives a pointer width, with that width.
+    pub pointer_widths: Vec<(u32, u32)>,
     /// Whether the module has the `PIE Level` flag, and so becomes part of an executable.
     pub is_pie: bool,
     /// The globals, by the name in [`Referent::Global`](super::Referent::Global).
     pub globals: FxHashMap<Name, Global>,
+}
+
+impl ModuleInfo {
+    /// The bits in a pointer to `address_space`.
+    pub fn pointer_width(&self, address_space: u32) -> u32 {
+        let stated = |space| self.pointer_widths.iter().rfind(|entry| entry.0 == space);
+        stated(address_space).or(stated(0)).map_or(64, |entry| entry.1)
+    }
 }

@@ -20,6 +20,7 @@ pub use bits::Bits;
 pub use flags::Flags;
 pub use function::{BlockInfo, Change, Constraint, Function, InstSpec, Position, RegLabel, Successor, Use};
 pub use header::{Frame, Header, PoolConstant, Properties, StackObject};
+pub(crate) use header::{Numbering, Origin, Spelling};
 pub use llt::{Llt, ParseLltError};
 pub use machine::{Attributes, BooleanContents, Endianness, Features, Global, Machine, ModuleInfo, TlsModel};
 pub use memory::{AtomicOrdering, MemAccess, MemFlags};

@@ -166,7 +166,8 @@ impl Term {
     pub fn substitute(&self, values: &[(Name, &Term)]) -> Term {
         let lookup = |name: Name| values.iter().find(|(key, _)| *key == name).map(|&(_, value)| value);
         let each = |items: &[Term]| items.iter().map(|item| item.substitute(values)).collect();
-        let pairs = |pairs: &[(Term, Term)]| pairs.iter().map(|(k, v)| (k.clone(), v.substitute(values))).collect();
+        let pairs =
+            |pairs: &[(Term, Term)]| pairs.iter().map(|(k, v)| (k.clone(), v.substitute(values))).collect();
         let kind = match &self.kind {
             TermKind::Word(word) => lookup(*word).unwrap_or(self).kind.clone(),
             TermKind::Call(head, args) => {
@@ -192,7 +193,9 @@ impl fmt::Display for Term {
         match &self.kind {
             TermKind::Word(word) => write!(f, "{word}"),
             TermKind::Call(head, args) => write!(f, "{head}({})", items(args)),
-            TermKind::Record(head, fields) => write!(f, "{}({})", head.map_or("", Name::as_str), pairs(fields)),
+            TermKind::Record(head, fields) => {
+                write!(f, "{}({})", head.map_or("", Name::as_str), pairs(fields))
+            }
             TermKind::Tuple(terms) => write!(f, "({})", items(terms)),
             TermKind::List(terms) => write!(f, "[{}]", items(terms)),
             TermKind::Map(entries) => write!(f, "{{{}}}", pairs(entries)),
@@ -284,10 +287,14 @@ impl Reader<'_> {
             [b'0'..=b'9' | b'-' | b'+' | b'.', ..] | b"NaN" if is_float(text) => {
                 return Ok(TermKind::Float(serde::Deserialize::deserialize(&mut ron)?));
             }
-            [b'0'..=b'9' | b'-' | b'+', ..] => return Ok(TermKind::Int(serde::Deserialize::deserialize(&mut ron)?)),
+            [b'0'..=b'9' | b'-' | b'+', ..] => {
+                return Ok(TermKind::Int(serde::Deserialize::deserialize(&mut ron)?));
+            }
             [b'(' | b'[' | b'{', ..] => None,
             _ => match ron.deserialize_identifier(visitor())? {
-                Level::Word(word) if ron.remainder().is_empty() => return Ok(TermKind::Word(Name::new(word))),
+                Level::Word(word) if ron.remainder().is_empty() => {
+                    return Ok(TermKind::Word(Name::new(word)));
+                }
                 Level::Word(word) => Some(Name::new(word)),
                 _ => return Err(ron::Error::ExpectedIdentifier.into()),
             },
@@ -304,7 +311,10 @@ impl Reader<'_> {
                 }
             }
             Level::Entries(entries) => TermKind::Map(
-                entries.into_iter().map(|(key, value)| Ok((open(key)?, open(value)?))).collect::<Result<_, Fault>>()?,
+                entries
+                    .into_iter()
+                    .map(|(key, value)| Ok((open(key)?, open(value)?)))
+                    .collect::<Result<_, Fault>>()?,
             ),
             Level::Fields(fields) => {
                 let key = |key| Term { kind: TermKind::Word(Name::new(key)), span: self.source.span_of(key) };
@@ -340,7 +350,8 @@ mod tests {
 
     fn parse(text: &str) -> Result<Term, String> {
         let source = Source::new("t.ron", text);
-        Term::parse(&source, source.span_of(source.text())).map_err(|fault| fault.in_source(&source).to_string())
+        Term::parse(&source, source.span_of(source.text()))
+            .map_err(|fault| fault.in_source(&source).to_string())
     }
 
     #[test]

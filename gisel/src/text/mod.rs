@@ -1,1 +1,30 @@
-//! The MIR reader and printer.
+//! MIR text, as `llc` prints it and as people type it.
+//!
+//! A [`Module`] splits a file into its IR and one [`Document`] for each function. Documents are
+//! independent, so each can be read, changed, printed and dropped on its own thread. Reading checks
+//! syntax only: [`crate::verify`] checks the rest.
+//!
+//! ```
+//! use gisel::text::{parse_function, print_body};
+//! let f = parse_function("%x:_(s32) = COPY $edi \n %y = nsw G_ADD %x, %x")?;
+//! assert_eq!(print_body(&f), "bb.0:\n  %x:_(s32) = COPY $edi\n  %y:_(s32) = nsw G_ADD %x, %x\n");
+//! # Ok::<(), gisel::diagnostic::Diagnostic>(())
+//! ```
+
+mod cursor;
+mod float;
+mod ir;
+mod module;
+mod place;
+mod print;
+mod read;
+mod syntax;
+mod yaml;
+
+pub use module::{Document, Module};
+pub use place::{locate, locate_function};
+pub use print::{print_body, print_function, print_inst, print_reg, renumber};
+pub use read::{parse_function, parse_function_at};
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,182 @@
+//! Finds what passes need to know in the embedded LLVM IR, without parsing its functions' bodies.
+
+use std::iter::from_fn;
+use std::sync::Arc;
+
+use memchr::memmem;
+use rustc_hash::FxHashMap;
+
+use super::yaml::{lines, offset};
+use crate::mir::{Attributes, Endianness, Global, Llt, ModuleInfo, Name, TlsModel};
+
+/// How the architectures with 32-bit pointers start, for a module without a data layout.
+const NARROW_TRIPLES: [&str; 12] = [
+    "i386", "i486", "i586", "i686", "arm-", "armv", "thumb", "mips-", "mipsel-", "powerpc-", "riscv32",
+    "wasm32",
+];
+
+pub(super) fn scan(ir: &str) -> ModuleInfo {
+    let mut info = ModuleInfo::default();
+    let mut groups: FxHashMap<&str, Arc<Attributes>> = FxHashMap::default();
+    let mut functions = Vec::new();
+    let mut layout = None;
+    for line in lines(ir).map(str::trim_ascii_start) {
+        if !matches!(line.as_bytes(), [b'@' | b'a' | b'd' | b't' | b'!', ..]) {
+            continue;
+        }
+        if line.starts_with('!') {
+            info.is_pie |= line.len() < 60 && line.contains("!\"PIE Level\"");
+            continue;
+        }
+        let mut words = words(line);
+        match words.next().unwrap_or_default() {
+            "define" | "declare" => functions.extend(function(line).map(|found| (offset(ir, line), found))),
+            "attributes" => {
+                let name = words.next().unwrap_or_default();
+                let inside = line.split_once('{').and_then(|(_, rest)| rest.rsplit_once('}'));
+                groups.insert(name, Arc::new(attributes(inside.unwrap_or_default().0).collect()));
+            }
+            "target" => match (words.next(), line.split('"').nth(1)) {
+                (Some("triple"), triple) => info.triple = triple.filter(|t| !t.is_empty()).map(str::to_owned),
+                (_, text) => layout = text,
+            },
+            name if name.starts_with('@') => {
+                info.globals.insert(Name::new(&name[1..]), variable(line));
+            }
+            _ => {}
+        }
+    }
+    let mut mark = |needle: &str, set: fn(&mut Global)| {
+        for found in memmem::find_iter(ir.as_bytes(), needle) {
+            let line = ir[..found].rfind('\n').map_or(&ir[..found], |newline| &ir[newline..found]);
+            let owner = functions.partition_point(|function| function.0 < found).checked_sub(1);
+            if let Some(owner) = owner.filter(|_| !line.contains(['@', ';', '!'])) {
+                set(&mut functions[owner].1.1);
+            }
+        }
+    };
+    mark(" landingpad ", |global| global.has_landing_pad = true);
+    mark(" musttail call ", |global| global.has_must_tail = true);
+    for (_, (name, mut global, tail)) in functions {
+        let stated = || {
+            attributes(tail)
+                .filter(|(key, _)| !key.ends_with("unnamed_addr") && !key.starts_with(['#', '!', '{']))
+        };
+        let mut shared = words(tail).filter_map(|word| groups.get(word));
+        global.attributes = shared.next().cloned().unwrap_or_default();
+        for (key, value) in shared.flat_map(|group| Attributes::clone(group)).chain(stated()) {
+            Arc::make_mut(&mut global.attributes).insert(key, value);
+        }
+        info.globals.insert(Name::new(name), global);
+    }
+    data_layout(layout, &mut info);
+    info
+}
+
+/// The blank-separated words of a line, up to its comment. Strings and parentheses don't split.
+fn words(mut rest: &str) -> impl Iterator<Item = &str> {
+    from_fn(move || {
+        rest = rest.trim_ascii_start();
+        let (mut quoted, mut depth) = (false, 0usize);
+        let end = rest.bytes().position(|byte| {
+            quoted ^= byte == b'"';
+            match byte {
+                b'(' if !quoted => depth += 1,
+                b')' if !quoted => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            !quoted && depth == 0 && (byte.is_ascii_whitespace() || byte == b';')
+        });
+        let word;
+        (word, rest) = rest.split_at(end.unwrap_or(rest.len()));
+        (!word.is_empty()).then_some(word)
+    })
+}
+
+fn attributes(text: &str) -> impl Iterator<Item = (String, String)> {
+    words(text).map(|word| {
+        let (key, value) = word.split_once(['=', '(']).unwrap_or((word, ""));
+        (key.trim_matches('"').to_owned(), value.trim_matches(['"', ')']).to_owned())
+    })
+}
+
+/// Applies one of the keywords before a global's type.
+fn qualify(global: &mut Global, word: &str) {
+    match word {
+        "dso_local" | "private" | "internal" => global.is_dso_local = true,
+        // An undefined weak symbol may be null, however hidden it is.
+        "hidden" | "protected" => global.is_dso_local |= !global.is_extern_weak,
+        "declare" | "external" | "available_externally" => global.is_defined = false,
+        "extern_weak" => (global.is_defined, global.is_extern_weak) = (false, true),
+        "alias" | "ifunc" => global.is_alias = true,
+        "thread_local" => global.tls = Some(TlsModel::GeneralDynamic),
+        "thread_local(localdynamic)" => global.tls = Some(TlsModel::LocalDynamic),
+        "thread_local(initialexec)" => global.tls = Some(TlsModel::InitialExec),
+        "thread_local(localexec)" => global.tls = Some(TlsModel::LocalExec),
+        _ => {}
+    }
+}
+
+fn alignment(text: &str) -> Option<u64> {
+    words(text).skip_while(|&word| word != "align").nth(1)?.trim_end_matches(',').parse().ok()
+}
+
+fn variable(line: &str) -> Global {
+    let after_strings = &line[line.rfind('"').map_or(0, |quote| quote + 1)..];
+    let align = after_strings.rfind(", align ").and_then(|comma| alignment(&after_strings[comma..]));
+    let mut global = Global { is_defined: true, align, ..Global::default() };
+    for word in words(line) {
+        qualify(&mut global, word);
+        if matches!(word, "global" | "constant" | "alias" | "ifunc") {
+            global.is_function = word == "ifunc";
+            break;
+        }
+    }
+    global
+}
+
+/// A function's name, what its keywords say, and the text after its parameters.
+fn function(line: &str) -> Option<(&str, Global, &str)> {
+    let mut global = Global { is_function: true, is_defined: true, ..Global::default() };
+    let signature =
+        words(line).inspect(|word| qualify(&mut global, word)).find(|word| word.starts_with('@'))?;
+    let tail = &line[offset(line, signature) + signature.len()..];
+    let name = match signature.strip_prefix("@\"") {
+        Some(rest) => &signature[1..rest.find('"')? + 3],
+        None => signature[1..].split('(').next()?,
+    };
+    global.align = alignment(tail);
+    Some((name, global, tail))
+}
+
+fn data_layout(layout: Option<&str>, info: &mut ModuleInfo) {
+    let triple = info.triple.as_deref().unwrap_or_default();
+    if layout.is_none() && NARROW_TRIPLES.iter().any(|start| triple.starts_with(start)) {
+        info.pointer_widths.push((0, 32));
+    }
+    for item in layout.unwrap_or_default().split('-') {
+        if item == "E" {
+            info.endianness = Endianness::Big;
+        }
+        let pointer = || {
+            let mut parts = item.strip_prefix('p')?.split(':');
+            let space = parts.next()?.trim_start_matches(char::is_alphabetic).parse().unwrap_or(0);
+            Some((space, parts.next()?.parse().ok().filter(|width| (1..=Llt::MAX_WIDTH).contains(width))?))
+        };
+        info.pointer_widths.extend(pointer());
+    }
+}
+
+/// The name by which operands, and [`ModuleInfo::globals`], know the function whose header says `name`.
+pub(super) fn symbol_name(name: &str) -> Name {
+    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
+    if name.bytes().all(plain) && !name.starts_with(|c: char| c.is_ascii_digit()) {
+        return Name::new(name);
+    }
+    let escape = |byte: u8| match byte {
+        b'\\' => "\\\\".to_owned(),
+        b' '..=b'~' if byte != b'"' => char::from(byte).to_string(),
+        _ => format!("\\{byte:02X}"),
+    };
+    Name::new(&format!("\"{}\"", name.bytes().map(escape).collect::<String>()))
+}

@@ -1,0 +1,1 @@
+//! One refusal for each check.

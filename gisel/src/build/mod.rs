@@ -6,8 +6,8 @@ mod twins;
 use smallvec::{SmallVec, smallvec};
 
 use crate::mir::{
-    Bits, Constraint, Flags, FloatFormat, Function, Inst, InstSpec, Kind, Llt, Machine, MemAccess, Opcode, Operand,
-    Position, Reg, RegLabel, Slot, Text, Traits,
+    Bits, Constraint, Flags, FloatFormat, Function, Inst, InstSpec, Kind, Llt, Machine, MemAccess, Opcode,
+    Operand, Position, Reg, RegLabel, Slot, Text, Traits,
 };
 use crate::semantics;
 use twins::{Computation, Twins};
@@ -57,7 +57,8 @@ impl<'f> Builder<'f> {
     /// Builds before `inst` from now on, or after the phis if it is one, with its debug location.
     #[inline]
     pub fn before(&mut self, inst: Inst) -> &mut Self {
-        self.position = if self.f.opcode(inst).is_phi() { self.f.after(inst) } else { Position::Before(inst) };
+        self.position =
+            if self.f.opcode(inst).is_phi() { self.f.after(inst) } else { Position::Before(inst) };
         self.location = self.f.debug_location(inst);
         self
     }
@@ -108,7 +109,10 @@ impl<'f> Builder<'f> {
             && !opcode.has(Traits::CONSTANT)
             && !matches!(
                 opcode,
-                Opcode::G_BUILD_VECTOR | Opcode::G_SPLAT_VECTOR | Opcode::G_CONSTANT_FOLD_BARRIER | Opcode::G_PHI
+                Opcode::G_BUILD_VECTOR
+                    | Opcode::G_SPLAT_VECTOR
+                    | Opcode::G_CONSTANT_FOLD_BARRIER
+                    | Opcode::G_PHI
             )
     }
 
@@ -133,7 +137,9 @@ impl<'f> Builder<'f> {
         let Slot::Reg(type_index) = opcode.info().def_slot(index) else { return Numeric::Int };
         match opcode.info().kinds[usize::from(type_index)] {
             Kind::Float => Numeric::Float,
-            Kind::Any | Kind::Vector if args.iter().filter_map(|arg| arg.reg()).any(is_float) => Numeric::Float,
+            Kind::Any | Kind::Vector if args.iter().filter_map(|arg| arg.reg()).any(is_float) => {
+                Numeric::Float
+            }
             _ => Numeric::Int,
         }
     }
@@ -243,7 +249,8 @@ impl<'f> Builder<'f> {
     #[inline]
     pub fn erase(&mut self, inst: Inst) {
         if self.position == Position::Before(inst) {
-            self.position = self.f.next_inst(inst).map_or(Position::End(self.f.block_of(inst)), Position::Before);
+            self.position =
+                self.f.next_inst(inst).map_or(Position::End(self.f.block_of(inst)), Position::Before);
         }
         self.f.erase(inst);
     }
@@ -259,7 +266,8 @@ impl<'f> Builder<'f> {
             let Some(bits) = lane else { return self.undef(element) };
             debug_assert_eq!(bits.width(), element.width());
             let literal = self.f.intern_bits(bits);
-            let format = FloatFormat::of_width(bits.width()).filter(|_| numeric == Numeric::Float && element.is_scalar());
+            let format = FloatFormat::of_width(bits.width())
+                .filter(|_| numeric == Numeric::Float && element.is_scalar());
             let (opcode, operand) = match format {
                 Some(format) => (Opcode::G_FCONSTANT, Operand::Float(format, literal)),
                 None => (Opcode::G_CONSTANT, Operand::Int(literal)),

@@ -29,7 +29,8 @@ impl<'a> Computation<'a> {
     /// Whether two instructions with `opcode` and equal arguments give equal results.
     #[inline]
     pub(super) fn is_repeatable(opcode: Opcode) -> bool {
-        opcode.is_generic() && !opcode.has(Traits::LOADS | Traits::STORES | Traits::SIDE_EFFECTS | Traits::TERMINATOR)
+        opcode.is_generic()
+            && !opcode.has(Traits::LOADS | Traits::STORES | Traits::SIDE_EFFECTS | Traits::TERMINATOR)
     }
 
     #[inline]

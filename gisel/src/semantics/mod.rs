@@ -1,8 +1,9 @@
 //! What each opcode means, written once for known and for symbolic values.
 //!
 //! [`evaluate`] is that definition. Over [`Concrete`] values it folds constants ([`fold`]), over values
-//! with unspecified bits it interprets functions, and over formulas it feeds the prover.
+//! with unspecified bits it [interprets](interpret) functions, and over formulas it feeds the prover.
 
+pub(crate) mod access;
 mod arithmetic;
 mod domain;
 mod encoding;
@@ -12,6 +13,8 @@ mod float;
 mod fold;
 mod ieee;
 mod integer;
+pub mod interpret;
+pub(crate) mod linkage;
 mod permission;
 mod structure;
 mod value;

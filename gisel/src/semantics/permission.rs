@@ -3,7 +3,7 @@
 //! These flags make no two expressions equal. They let an instruction look through an operand that has
 //! the flag too, and choose among a few ways of computing the pair. So a lane remembers its [`Origin`].
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Arithmetic, Domain, Encoding, Execution, FloatOp, Freedom, Lane, Rounding};
 use crate::mir::Flags;
@@ -52,7 +52,7 @@ fn remember<D: Domain>(d: &D, bits: D::Bits, op: FloatOp, flags: Flags, from: [&
             ..lane.clone()
         });
         let below = operands.iter().filter_map(|lane| Some(lane.origin.as_ref()?.depth + 1)).max();
-        Rc::new(Origin { op, flags, operands, depth: below.unwrap_or(0) })
+        Arc::new(Origin { op, flags, operands, depth: below.unwrap_or(0) })
     });
     Lane { origin, ..Lane::defined(d, bits) }
 }

@@ -1,6 +1,6 @@
 //! The contents of a register: lanes, each of which may be poison.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
@@ -15,7 +15,7 @@ pub struct Lane<D: Domain> {
     /// Whether it is poison.
     pub poison: D::Bool,
     /// The operation behind it, where fast-math flags let a user compute that again.
-    pub(super) origin: Option<Rc<Origin<D>>>,
+    pub(super) origin: Option<Arc<Origin<D>>>,
 }
 
 impl<D: Domain> Clone for Lane<D> {

@@ -1,0 +1,169 @@
+//! The part of the C library that small test programs use: memory, strings and printing.
+
+use std::fmt::Write;
+
+use super::memory::{Contents, Region};
+use super::step::Interpreter;
+use super::{Datum, End, PartialBool};
+use crate::mir::{Bits, Inst, Llt};
+use crate::semantics::linkage;
+
+impl Interpreter<'_> {
+    /// The results of `call`, if the interpreter has the function `name`.
+    pub(super) fn call_library(
+        &mut self,
+        call: Inst,
+        name: &str,
+        args: &[Datum],
+    ) -> Result<Option<Vec<Datum>>, End> {
+        let result = match (name, args) {
+            ("memcpy" | "memmove", [to, from, size, ..]) => {
+                let [to, from, size] = self.numbers([to, from, size])?;
+                self.copy_bytes(to, from, size, name == "memmove").map(|()| to)?
+            }
+            ("memset", [to, value, size, ..]) => {
+                let [to, size] = self.numbers([to, size])?;
+                self.fill_bytes(to, value, size).map(|()| to)?
+            }
+            ("bzero", [to, size, ..]) => {
+                let [to, size] = self.numbers([to, size])?;
+                self.fill_bytes(to, &self.datum(Llt::S8, 0), size).map(|()| 0)?
+            }
+            _ if self.setup.world.is_some() => return self.call_routine(call, name, args),
+            ("abort" | "__assert_fail" | "__stack_chk_fail", _) => return Err(End::Trapped),
+            ("exit" | "_exit", [status, ..]) => return Err(End::Exited(self.int(status)?)),
+            ("malloc", [size, ..]) => {
+                self.numbers([size]).and_then(|[size]| self.heap(size, Contents::Undefined))?
+            }
+            ("calloc", [count, size, ..]) => {
+                let [count, size] = self.numbers([count, size])?;
+                self.heap(count.saturating_mul(size), Contents::Given([].into()))?
+            }
+            ("realloc", [old, size, ..]) => {
+                let [old, size] = self.numbers([old, size])?;
+                let new = self.heap(size, Contents::Undefined)?;
+                let kept = self.memory.find(old).map_or(0, |(_, allocation)| allocation.size.min(size));
+                self.copy_bytes(new, old, kept, false)?;
+                self.release(old).map(|()| new)?
+            }
+            ("free", [address, ..]) => {
+                self.numbers([address]).and_then(|[address]| self.release(address)).map(|()| 0)?
+            }
+            ("memcmp" | "bcmp", [a, b, size, ..]) => {
+                let [a, b, size] = self.numbers([a, b, size])?;
+                self.defined_bytes(a, size)?.cmp(&self.defined_bytes(b, size)?) as i64 as u64
+            }
+            ("strlen", [text, ..]) => self.string(text)?.len() as u64,
+            ("strcmp", [a, b, ..]) => self.string(a)?.cmp(&self.string(b)?) as i64 as u64,
+            ("putchar", [character, ..]) => {
+                let byte = self.int(character)? as u8;
+                self.run.output.push(byte);
+                byte.into()
+            }
+            ("puts", [text, ..]) => {
+                let text = self.string(text)?;
+                self.run.output.extend(text.iter().chain(b"\n"));
+                1
+            }
+            ("printf", [format, rest @ ..]) => {
+                let text = self.format(format, rest)?;
+                self.run.output.extend(&text);
+                text.len() as u64
+            }
+            _ => return self.call_routine(call, name, args),
+        };
+        Ok(Some(vec![self.datum(Llt::S64, result)]))
+    }
+
+    fn numbers<const N: usize>(&mut self, args: [&Datum; N]) -> Result<[u64; N], End> {
+        let mut numbers = [0; N];
+        for (number, arg) in numbers.iter_mut().zip(args) {
+            *number = self.number(arg, "an argument of the C library")?;
+        }
+        Ok(numbers)
+    }
+
+    fn int(&mut self, arg: &Datum) -> Result<i32, End> {
+        self.numbers([&linkage::copy(&self.d, arg, Llt::S32)]).map(|[number]| number as i32)
+    }
+
+    fn heap(&mut self, size: u64, contents: Contents) -> Result<u64, End> {
+        self.memory.allocate(Region::Heap, size, 16, contents)
+    }
+
+    fn release(&mut self, address: u64) -> Result<(), End> {
+        if address == 0 || self.memory.is_in(Region::Heap, address) && self.memory.free(address).is_some() {
+            return Ok(());
+        }
+        Err(End::Undefined(format!("{address:#x} is freed, but is no live block of the heap")))
+    }
+
+    fn defined_bytes(&mut self, address: u64, size: u64) -> Result<Vec<u8>, End> {
+        let bytes = self.read_bytes(address, size)?;
+        self.decide(PartialBool {
+            value: true,
+            unspecified: bytes.iter().any(|byte| byte.to_u8().is_none()),
+        });
+        Ok(bytes.iter().map(|byte| byte.value).collect())
+    }
+
+    fn string(&mut self, pointer: &Datum) -> Result<Vec<u8>, End> {
+        let ([address], mut text) = (self.numbers([pointer])?, Vec::new());
+        loop {
+            match self.defined_bytes(address + text.len() as u64, 1)?[0] {
+                0 => return Ok(text),
+                byte => text.push(byte),
+            }
+        }
+    }
+
+    /// What `printf` prints, for the conversions `d i u x X c s f` with a width, `0`, `-` and a precision.
+    fn format(&mut self, format: &Datum, args: &[Datum]) -> Result<Vec<u8>, End> {
+        let format = self.string(format)?;
+        let (mut rest, mut args, mut output) = (format.as_slice(), args.iter(), Vec::new());
+        let unsupported = || End::Unsupported("a format of `printf` is not modelled".into());
+        while let Some(percent) = memchr::memchr(b'%', rest) {
+            output.extend(&rest[..percent]);
+            rest = &rest[percent + 1..];
+            let length =
+                rest.iter().position(|byte| !b"-.0123456789lz".contains(byte)).ok_or_else(unsupported)?;
+            let (spec, conversion) = (String::from_utf8_lossy(&rest[..length]), rest[length]);
+            rest = &rest[length + 1..];
+            if conversion == b'%' {
+                output.push(b'%');
+                continue;
+            }
+            let sizes = spec.trim_end_matches(['l', 'z']);
+            let (width, precision) = sizes.split_once('.').unwrap_or((sizes, "6"));
+            let arg = args.next().ok_or_else(unsupported)?;
+            let ty = if sizes.len() < spec.len() || conversion == b'f' { Llt::S64 } else { Llt::S32 };
+            let mut text = String::new();
+            if conversion == b's' {
+                text = self.string(arg)?.into_iter().map(char::from).collect();
+            } else {
+                let [number] = self.numbers([&linkage::copy(&self.d, arg, ty)])?;
+                let precision = precision.parse::<u8>().map_err(|_| unsupported())?.into();
+                match conversion {
+                    b'd' | b'i' => write!(text, "{}", Bits::new(ty.width(), number)),
+                    b'u' => write!(text, "{number}"),
+                    b'x' => write!(text, "{number:x}"),
+                    b'X' => write!(text, "{number:X}"),
+                    b'c' => write!(text, "{}", char::from(number as u8)),
+                    b'f' => write!(text, "{:.precision$}", f64::from_bits(number)),
+                    _ => Err(std::fmt::Error),
+                }
+                .map_err(|_| unsupported())?;
+            }
+            let columns = usize::from(width.trim_start_matches('-').parse::<u8>().unwrap_or(0));
+            let text = match (width.as_bytes().first(), text.strip_prefix('-')) {
+                (Some(b'-'), _) => format!("{text:<columns$}"),
+                (Some(b'0'), Some(digits)) => format!("-{digits:0>0$}", columns.saturating_sub(1)),
+                (Some(b'0'), None) => format!("{text:0>columns$}"),
+                _ => format!("{text:>columns$}"),
+            };
+            output.extend(text.chars().map(|character| character as u8));
+        }
+        output.extend(rest);
+        Ok(output)
+    }
+}

@@ -1,0 +1,184 @@
+//! Whether one run refines another, and the search for inputs on which it doesn't.
+
+use std::fmt;
+
+use fastrand::Rng;
+
+use super::memory::Byte;
+use super::{Datum, End, Observation, Partial, Program, Run, Setup, sample};
+use crate::mir::{Bits, Function, Llt};
+use crate::semantics::{Lane, Value, linkage};
+
+/// What two runs from one [`Setup`] show.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum Refinement {
+    /// The second did something that the first allows, to the end.
+    Holds,
+    /// They agree as far as they can be compared, and this is what cut that short.
+    Inconclusive(String),
+    /// The second did this, which the first doesn't allow.
+    Broken(String),
+}
+
+impl Run {
+    /// Whether `after` does only what this run allows. Poison allows any value, unspecified bits any bits,
+    /// and undefined behaviour anything from there on.
+    pub fn refined_by(&self, after: &Run) -> Refinement {
+        let comparable = &self.observations[..self.determined.unwrap_or(self.observations.len())];
+        for (index, expected) in comparable.iter().enumerate() {
+            let difference = match (after.observations.get(index), &after.end) {
+                (Some(found), _) => expected.difference(found),
+                (None, End::Unsupported(_) | End::OutOfFuel) => {
+                    return Refinement::Inconclusive(format!("the new code {}", after.end));
+                }
+                (None, end) => Some(format!("the old code {}, but the new code {end}", expected.event)),
+            };
+            if let Some(difference) = difference {
+                return Refinement::Broken(difference);
+            }
+        }
+        match self.end {
+            _ if !self.is_determined() => {
+                Refinement::Inconclusive("the old code depends on unspecified bits".into())
+            }
+            End::Returned | End::Exited(_) | End::Trapped if self.output != after.output => {
+                Refinement::Broken("the printed text differs".into())
+            }
+            End::Returned | End::Exited(_) | End::Trapped => Refinement::Holds,
+            _ => Refinement::Inconclusive(format!("the old code {}", self.end)),
+        }
+    }
+}
+
+fn allows(before: &Lane<Partial>, after: &Lane<Partial>) -> bool {
+    let differing = before.bits.value.xor(&after.bits.value).and(&before.bits.unspecified.not());
+    // A lane that is wholly unspecified may stand for poison: the translator turns poison into undef.
+    before.poison.is_possible()
+        || differing.is_zero() && (!after.poison.value || before.bits.unspecified.is_ones())
+}
+
+impl Datum {
+    /// Whether `after` is a value that this one allows.
+    pub fn allows(&self, after: &Datum) -> bool {
+        let after = linkage::copy(&Partial::new(Some(0)), after, self.ty);
+        self.lanes.iter().zip(&after.lanes).all(|(before, after)| allows(before, after))
+    }
+}
+
+impl Observation {
+    fn difference(&self, after: &Observation) -> Option<String> {
+        let event = &self.event;
+        if *event != after.event {
+            return Some(format!("the old code {event}, but the new code {}", after.event));
+        }
+        for (name, expected) in &self.values {
+            match after.values.iter().find(|(found, _)| found == name) {
+                Some((_, found)) if expected.allows(found) => {}
+                Some((_, found)) => {
+                    return Some(format!("it {event} with {found} in ${name}, not {expected}"));
+                }
+                None => return Some(format!("it {event} with nothing in ${name}, not {expected}")),
+            }
+        }
+        let show = |byte: Byte| Value { ty: Llt::S8, lanes: [byte.to_lane()].into() };
+        for (address, &(untouched, _)) in self.memory.iter().chain(&after.memory) {
+            let [expected, found] =
+                [self, after].map(|run| run.memory.get(address).map_or(untouched, |byte| byte.1));
+            if !allows(&expected.to_lane(), &found.to_lane()) {
+                let (found, expected) = (show(found), show(expected));
+                return Some(format!("it {event} with {found} in the byte at {address:#x}, not {expected}"));
+            }
+        }
+        (self.volatile != after.volatile).then(|| {
+            let (found, expected) = (after.volatile.len(), self.volatile.len());
+            format!("it {event} after other volatile accesses: of {found} bytes, where the old code's were of {expected}")
+        })
+    }
+}
+
+/// Inputs on which a function does something that its earlier form doesn't allow.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Mismatch {
+    /// The inputs.
+    pub setup: Setup,
+    /// What goes wrong.
+    pub difference: String,
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, (name, value)) in self.setup.registers.iter().enumerate() {
+            write!(f, "{} ${name} = {value}, ", if index == 0 { "for" } else { "and" })?;
+        }
+        f.write_str(&self.difference)
+    }
+}
+
+/// The result of testing that found no [`Mismatch`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// The runs that were compared to their end.
+    pub complete: u32,
+    /// Why the last of the other runs was not.
+    pub obstacle: Option<String>,
+}
+
+impl Setup {
+    /// Made-up surroundings for `f`, with arguments at boundaries, near its constants, equal or poison.
+    pub fn sample(f: &Function, seed: u64) -> Setup {
+        let mut rng = sample::keyed(seed, &[0]);
+        let mut notable: Vec<Bits> =
+            f.regs().filter_map(|reg| f.literal(reg)).take(64).map(|l| f.bits(l)).collect();
+        let mut setup = Setup::arbitrary(seed);
+        for (name, ty) in linkage::parameters(f).into_iter().filter(|(_, ty)| !ty.is_scalable()) {
+            let lanes: Vec<_> = (0..ty.lanes()).map(|_| sample_lane(&mut rng, ty, &notable)).collect();
+            notable.extend(lanes.iter().take(2).flatten().cloned());
+            setup = setup.register(name, Datum::from_lanes(ty, lanes));
+        }
+        setup
+    }
+}
+
+fn sample_lane(rng: &mut Rng, ty: Llt, notable: &[Bits]) -> Option<Bits> {
+    let width = ty.width();
+    Some(match rng.u32(..32) {
+        _ if ty.has_pointers() && rng.u32(..16) != 0 => sample::pointer(rng, width),
+        0 => return None,
+        1..=6 if !notable.is_empty() => {
+            let near = Bits::from_i64(width, [0, 0, 1, -1][rng.usize(..4)]);
+            notable[rng.usize(..notable.len())].sext_or_trunc(width).add(&near)
+        }
+        _ => sample::any(rng, width),
+    })
+}
+
+impl Program<'_> {
+    /// Whether `after` refines `before` when both start from `setup`.
+    pub fn compare(&self, before: &Function, after: &Function, setup: &Setup) -> Refinement {
+        let expected = self.run(before, setup);
+        // Lowering may multiply the instructions, but what the old code never reached can't be compared.
+        let fuel = expected.steps.saturating_mul(if expected.end == End::OutOfFuel { 2 } else { 64 });
+        expected.refined_by(&self.run(after, &setup.clone().fuel(fuel.saturating_add(100_000))))
+    }
+
+    /// Compares `before` and `after` on `trials` [samples](Setup::sample), the same ones every time.
+    pub fn test(
+        &self,
+        before: &Function,
+        after: &Function,
+        trials: u32,
+    ) -> Result<Comparison, Box<Mismatch>> {
+        let mut comparison = Comparison::default();
+        for seed in 0..trials {
+            let setup = Setup::sample(before, seed.into());
+            match self.compare(before, after, &setup) {
+                Refinement::Holds => comparison.complete += 1,
+                Refinement::Inconclusive(why) => comparison.obstacle = Some(why),
+                Refinement::Broken(difference) => return Err(Box::new(Mismatch { setup, difference })),
+            }
+        }
+        Ok(comparison)
+    }
+}

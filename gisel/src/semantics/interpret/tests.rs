@@ -1,0 +1,86 @@
+use pretty_assertions::assert_eq;
+
+use super::*;
+use crate::mir::Bits;
+use crate::text::parse_function;
+
+const LOOP: &str = "
+bb.0:
+  successors: %bb.1
+  %n:_(s32) = COPY $edi
+  %zero:_(s32) = G_CONSTANT i32 0
+  %one:_(s32) = G_CONSTANT i32 1
+bb.1:
+  successors: %bb.1, %bb.2
+  %i:_(s32) = G_PHI %n, %bb.0, %j, %bb.1
+  %s:_(s32) = G_PHI %zero, %bb.0, %t, %bb.1
+  %t:_(s32) = nsw G_ADD %s, %i
+  %j:_(s32) = G_SUB %i, %one
+  %c:_(s1) = G_ICMP intpred(sgt), %j, %zero
+  G_BRCOND %c, %bb.1
+bb.2:
+  $eax = COPY %t
+  RET 0, implicit $eax";
+
+fn test(before: &str, after: &str) -> Result<u32, String> {
+    let [before, after] = [before, after].map(|text| parse_function(text).unwrap());
+    let result = Program::new(Machine::default()).test(&before, &after, 64);
+    result.map(|comparison| comparison.complete).map_err(|mismatch| mismatch.difference)
+}
+
+#[test]
+fn a_loop_sums() {
+    let setup = Setup::exact().register(Name::new("edi"), Datum::of(Llt::S32, &Bits::new(32, 100)));
+    let run = Program::new(Machine::default()).run(&parse_function(LOOP).unwrap(), &setup);
+    assert_eq!(run.results()[0].1.to_string(), "5050");
+}
+
+#[test]
+fn undefined_behaviour_names_where_its_poison_arose() {
+    let f = parse_function(
+        "%x:_(s8) = G_CONSTANT i8 100
+         %p:_(s8) = nsw G_ADD %x, %x
+         %q:_(s8) = G_XOR %p, %x
+         %r:_(s8) = G_UDIV %x, %q",
+    )
+    .unwrap();
+    let run = Program::new(Machine::default()).run(&f, &Setup::exact());
+    let opcode = |site: Option<Site>| f.opcode(site.unwrap().inst).name();
+    assert!(matches!(run.end(), End::Undefined(_)));
+    assert_eq!((opcode(run.last()), opcode(run.poison_source())), ("G_UDIV", "G_ADD"));
+}
+
+#[test]
+fn unspecified_bits_may_be_refined_but_not_introduced() {
+    let extend = |opcode| format!("%x:_(s8) = COPY $dil\n%y:_(s32) = {opcode} %x\n$eax = COPY %y");
+    assert_eq!(test(&extend("G_ANYEXT"), &extend("G_SEXT")), Ok(64));
+    assert!(test(&extend("G_ZEXT"), &extend("G_ANYEXT")).is_err());
+}
+
+#[test]
+fn a_load_may_not_cross_a_call() {
+    let load = "%v:_(s32) = G_LOAD %p :: (load (s32))";
+    let call = "CALL64pcrel32 @g, csr_64, implicit $rsp";
+    let body = |first, second| {
+        format!("%p:_(p0) = COPY $rdi\n{first}\n{second}\n$eax = COPY %v\nRET 0, implicit $eax")
+    };
+    assert!(test(&body(load, call), &body(load, call)).unwrap() > 48);
+    assert!(test(&body(load, call), &body(call, load)).unwrap_err().contains("$eax"));
+}
+
+#[test]
+fn initializers_are_laid_out_with_padding_and_addresses() {
+    let ir = r#"
+        %pair = type { i8, ptr }
+        @text = private constant [3 x i8] c"a\0A\00", align 1
+        @table = global [2 x %pair] [%pair zeroinitializer, %pair { i8 1, ptr getelementptr inbounds (i8, ptr @text, i64 1) }]"#;
+    let f = parse_function(
+        "%t:_(p0) = G_GLOBAL_VALUE @table + 24
+         %p:_(p0) = G_LOAD %t :: (load (p0))
+         %c:_(s32) = G_ZEXTLOAD %p :: (load (s8))
+         $eax = COPY %c",
+    )
+    .unwrap();
+    let run = Program::new(Machine::default()).with_globals(ir).run(&f, &Setup::exact());
+    assert_eq!(run.results()[0].1.to_string(), "10");
+}

@@ -15,6 +15,8 @@ pub(super) enum Condition<P = Name> {
     Predicate(Vec<P>),
     /// The last immediate is one of these.
     Immediate(Vec<i64>),
+    /// It calls one of these intrinsics.
+    Intrinsic(Vec<Name>),
     /// The access is atomic.
     Atomic,
     /// Nothing uses the results.
@@ -32,6 +34,9 @@ impl Condition {
                 .is_some_and(|found| keywords.iter().any(|keyword| keyword.as_str() == found.keyword())),
             Condition::Immediate(values) => {
                 matches!(args.last(), Some(Operand::Imm(value)) if values.contains(value))
+            }
+            Condition::Intrinsic(names) => {
+                matches!(args.first(), Some(Operand::Intrinsic(name)) if names.contains(name))
             }
             Condition::Atomic => f.accesses(inst).iter().any(|access| access.ordering.is_some()),
             Condition::Unused => f.result_regs(inst).all(|reg| f.use_count(reg) == 0),

@@ -255,6 +255,7 @@ impl<'a> Reader<'a> {
                 Condition::Predicate(words.into_iter().map(predicate).collect::<Result<_, _>>()?)
             }
             Condition::Immediate(values) => Condition::Immediate(values),
+            Condition::Intrinsic(names) => Condition::Intrinsic(names),
             Condition::Atomic => Condition::Atomic,
             Condition::Unused => Condition::Unused,
         })

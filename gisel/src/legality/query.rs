@@ -32,6 +32,13 @@ struct Question {
 
 impl Question {
     #[inline]
+    fn about(f: &Function, inst: Inst) -> Question {
+        let types = f.types(inst);
+        let memory = f.accesses(inst).first().map_or(types[0], |access| access.ty);
+        Question { opcode: f.opcode(inst), types, memory }
+    }
+
+    #[inline]
     fn slot(&self) -> usize {
         let [first, second, third] = self.types.map(Llt::key);
         let mixed =
@@ -104,15 +111,19 @@ impl Legality {
     /// The first row that applies to `inst`.
     #[inline]
     pub fn decide(&self, f: &Function, inst: Inst) -> Decision {
-        let types = f.types(inst);
-        let memory = f.accesses(inst).first().map_or(types[0], |access| access.ty);
-        let question = Question { opcode: f.opcode(inst), types, memory };
+        let question = Question::about(f, inst);
         let answer = self.answer(&question);
         if answer.conditional {
             self.search(&question, |condition| condition.holds(f, inst))
         } else {
             answer.decision
         }
+    }
+
+    /// Whether other operands of the same types might change the decision on `inst`.
+    #[inline]
+    pub(crate) fn is_conditional(&self, f: &Function, inst: Inst) -> bool {
+        self.answer(&Question::about(f, inst)).conditional
     }
 
     #[inline]

@@ -168,10 +168,16 @@ impl Analyses {
         demanded
     }
 
+    /// Has the definition of `reg` revisited when its users change, provided that they are few.
+    #[inline]
+    pub fn watch_users(&mut self, reg: Reg) {
+        self.entries[reg].marks.insert(Marks::DEMANDED);
+    }
+
     #[inline]
     fn may_look_at_users(&mut self, f: &Function, reg: Reg, depth: u32) -> bool {
         depth > 0 && {
-            self.entries[reg].marks.insert(Marks::DEMANDED);
+            self.watch_users(reg);
             (1..=MAX_USES).contains(&f.use_count(reg))
         }
     }

@@ -115,6 +115,8 @@ pub(super) fn derive(
         }
         Opcode::G_FREEZE if arg(0).never_poison => return arg(0),
         Opcode::G_FREEZE => return Facts { never_poison: true, ..unknown },
+        // With `nsz`, a zero may come out with either sign.
+        Opcode::G_SELECT if f.flags(inst).contains(Flags::NSZ) => unknown,
         Opcode::G_SELECT => arg(1).either(arg(2)),
         Opcode::G_INSERT_VECTOR_ELT | Opcode::G_INSERT_SUBVECTOR => arg(0).either(arg(1)),
         Opcode::G_EXTRACT_VECTOR_ELT | Opcode::G_EXTRACT_SUBVECTOR => arg(0),

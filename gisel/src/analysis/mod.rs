@@ -20,3 +20,6 @@ pub use fp_classes::FpClasses;
 pub use known_bits::KnownBits;
 pub use lanes::{LaneSource, Lanes, lane_source, splat_source};
 pub use poison::can_create_poison;
+
+#[cfg(test)]
+mod tests;

@@ -13,9 +13,9 @@ pub fn can_create_poison(f: &Function, inst: Inst, flags: Flags) -> bool {
         f.splat_literal(f.arg(inst, index)).is_none_or(|literal| f.bits(literal).to_amount() >= limit)
     };
     let opcode = f.opcode(inst);
-    let mut results = f.result_regs(inst).zip(opcode.info().kinds);
-    // The upper bits of a wide boolean may be undefined.
-    if results.any(|(result, &kind)| kind == Kind::Bool && f.ty(result).width() > 1) {
+    // A wide boolean may have undefined upper bits, or ones that break the machine's convention.
+    let boolean = opcode.info().kinds.iter().position(|&kind| kind == Kind::Bool);
+    if boolean.is_some_and(|index| f.types(inst)[index].width() > 1) {
         return true;
     }
     match opcode {

@@ -1,3 +1,5 @@
-//! The `gisel` binary.
+//! The `gisel` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    gisel_tools::main()
+}

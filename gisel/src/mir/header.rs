@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Block, Reg, Text};
+use super::{Block, Name, Reg, Text};
 use crate::diagnostic::{Source, Span};
 
 bitflags::bitflags! {
@@ -78,6 +78,8 @@ pub struct Header {
     pub constants: Vec<PoolConstant>,
     /// The destinations in each of its jump tables.
     pub jump_tables: Vec<Vec<Block>>,
+    /// The `kind` of its jump tables, such as `label-difference32`, which is also the default.
+    pub jump_table_kind: Option<Name>,
     /// Where it was read from, if it was.
     pub(crate) origin: Option<Arc<Origin>>,
 }

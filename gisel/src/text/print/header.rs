@@ -123,7 +123,12 @@ impl<'a> Printer<'a> {
                     entry.insert("alignment", constant.align.to_string());
                 });
             }
-            "jumpTable" if header.jump_tables != before.jump_tables => self.jump_tables(value),
+            "jumpTable"
+                if header.jump_tables != before.jump_tables
+                    || header.jump_table_kind != before.jump_table_kind =>
+            {
+                self.jump_tables()
+            }
             _ => match syntax::find(&PROPERTIES, key).filter(|&property| changed.contains(property)) {
                 Some(property) => {
                     self.key(key).put(if header.properties.contains(property) {
@@ -205,9 +210,8 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn jump_tables(&mut self, value: &str) {
-        let old = entry(value);
-        let kind = old.get("kind").map_or("label-difference32", String::as_str);
+    fn jump_tables(&mut self) {
+        let kind = self.f.header.jump_table_kind.map_or("label-difference32", |kind| kind.as_str());
         self.put("jumpTable:\n  ").key("kind").put(" ").put(kind).put("\n  entries:\n");
         for (id, blocks) in self.f.header.jump_tables.iter().enumerate() {
             self.put("    - { id: ").number(id).put(", blocks: [");

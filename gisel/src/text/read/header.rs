@@ -93,10 +93,11 @@ impl<'a> Reader<'a> {
                 self.f.header.constants = self.table(value, Referent::ConstantPool, Self::constant)?
             }
             "jumpTable" => {
-                for (_, entries) in yaml::map(value)?.into_iter().filter(|pair| pair.0 == "entries") {
-                    self.f.header.jump_tables =
-                        self.table(entries, Referent::JumpTable, Self::destinations)?;
-                }
+                let pairs = yaml::map(value)?;
+                self.f.header.jump_table_kind =
+                    syntax::find(&pairs, "kind").map(|kind| Name::new(yaml::bare(kind)));
+                let entries = syntax::find(&pairs, "entries").unwrap_or_default();
+                self.f.header.jump_tables = self.table(entries, Referent::JumpTable, Self::destinations)?;
             }
             _ => self.property(&PROPERTIES, key, value)?,
         }

@@ -1,0 +1,3 @@
+//! The `gisel` command as its users meet it.
+
+mod files;

@@ -1,0 +1,80 @@
+//! LLVM's part of a compilation: from source to generic MIR before us, and to machine code after us.
+
+mod toolchain;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::subprocess::Limits;
+use crate::{files, ir_text};
+
+/// Without each of these, `llc` crashes, aborts or emits bad jump tables when it finishes our MIR.
+const LLC_FLAGS: [&str; 6] =
+    ["-O2", "-relocation-model=pic", "-global-isel", "-global-isel-abort=0", "-o", "-"];
+
+/// LLVM's programs, as the user wants them run.
+#[derive(clap::Args)]
+#[command(next_help_heading = "LLVM")]
+pub(crate) struct Llvm {
+    /// The folder that has LLVM 22's clang, opt and llc [default: search PATH]
+    #[arg(long, value_name = "DIR")]
+    llvm_dir: Option<PathBuf>,
+    #[command(flatten)]
+    limits: Limits,
+    /// What they said without failing.
+    #[arg(skip)]
+    pub(crate) remarks: String,
+}
+
+impl Llvm {
+    fn run(
+        &mut self,
+        tool: &str,
+        args: &[impl AsRef<std::ffi::OsStr>],
+        input: &[impl AsRef<[u8]>],
+    ) -> Result<Vec<u8>> {
+        let streams =
+            self.limits.run(&toolchain::find(tool, self.llvm_dir.as_deref(), self.limits)?, args, input)?;
+        self.remarks += &streams.stderr;
+        Ok(streams.stdout)
+    }
+
+    /// The IR of a C or C++ file. The user's `flags` come last, and so win.
+    pub(crate) fn clang(&mut self, file: &Path, cpu: Option<&str>, flags: &[OsString]) -> Result<String> {
+        let mut args: Vec<OsString> = ["-O2", "-fPIC"].map(Into::into).into();
+        args.extend(cpu.map(|cpu| format!("-march={cpu}").into()));
+        args.extend_from_slice(flags);
+        args.extend(["-fno-discard-value-names", "-S", "-emit-llvm", "-o", "-"].map(Into::into));
+        let is_like_a_flag =
+            file.as_os_str().as_encoded_bytes().starts_with(b"-") || file.to_string_lossy().starts_with('@');
+        args.push(if is_like_a_flag { Path::new(".").join(file) } else { file.to_owned() }.into());
+        let ir = self.run("clang", &args, &[""; 0]).map(files::into_text)?;
+        if ir_text::has_unnamed_alloca(&ir) { self.normalize(ir.as_bytes()) } else { Ok(ir) }
+    }
+
+    /// Bitcode or hand-written IR as LLVM prints it, with a name for every value.
+    pub(crate) fn normalize(&mut self, ir: &[u8]) -> Result<String> {
+        self.run("opt", &["-passes=instnamer", "-S"], &[ir]).map(files::into_text)
+    }
+
+    /// The generic MIR of `ir`.
+    pub(crate) fn translate(&mut self, ir: &str) -> Result<String> {
+        let args = [&LLC_FLAGS[..], &["-stop-after=irtranslator"]].concat();
+        self.run("llc", &args, &[ir_text::drop_fastcc(ir)]).map(files::into_text)
+    }
+
+    /// Selected MIR as a `file_type` of `obj` or `asm`.
+    pub(crate) fn finish(
+        &mut self,
+        mir: &[impl AsRef<[u8]>],
+        file_type: &str,
+        verify: bool,
+    ) -> Result<Vec<u8>> {
+        let mut args =
+            [&LLC_FLAGS[..], &["-x=mir", "-start-after=instruction-select", "-filetype", file_type]].concat();
+        args.extend(verify.then_some("-verify-machineinstrs"));
+        self.run("llc", &args, mir)
+    }
+}

@@ -1,0 +1,156 @@
+//! The changes that LLVM IR needs on its way through MIR, made on its text as LLVM prints it.
+
+use std::collections::HashSet;
+use std::iter::from_fn;
+
+/// The bytes of `line` that are outside strings and comments, with their positions.
+fn code(line: &str) -> impl Iterator<Item = (usize, u8)> {
+    let mut quoted = false;
+    let outside = line.bytes().enumerate().filter(move |&(_, byte)| {
+        quoted ^= byte == b'"';
+        !quoted && byte != b'"'
+    });
+    outside.take_while(|&(_, byte)| byte != b';')
+}
+
+/// Each `@name` in `line`, with where it ends.
+fn globals(line: &str) -> impl Iterator<Item = (&str, usize)> {
+    code(line).filter(|&(_, byte)| byte == b'@').map(|(start, _)| {
+        let rest = &line[start + 1..];
+        let length = match rest.strip_prefix('"') {
+            Some(quoted) => quoted.find('"').map(|length| length + 2),
+            None => rest.find(|c: char| !c.is_ascii_alphanumeric() && !"-$._".contains(c)),
+        };
+        let end = start + 1 + length.unwrap_or(rest.len());
+        (&line[start..end], end)
+    })
+}
+
+/// The function that `line` declares, defines or calls by name, with where that name ends.
+fn callee(line: &str) -> Option<(&str, usize)> {
+    globals(line).find(|&(_, end)| line[end..].starts_with('('))
+}
+
+/// Where the keyword `word`, given with a blank on each side, stands in `line`.
+fn keyword(line: &str, word: &str) -> Option<usize> {
+    line.contains(word).then(|| {
+        code(line).map(|(at, _)| at).find(|&at| line.as_bytes()[at..].starts_with(word.as_bytes()))
+    })?
+}
+
+/// Gives the C convention to `fastcc` functions, whose calls LLVM's translator refuses. That is done only
+/// where all parties can be changed together: the function is local, it is only ever called by name, and
+/// no `musttail` ties its convention to another's.
+pub(crate) fn drop_fastcc(ir: &str) -> String {
+    let (mut changed, mut pinned, mut current) = (HashSet::new(), HashSet::new(), "");
+    for line in ir.lines().filter(|line| line.contains('@') || line.contains(" musttail ")) {
+        if line.starts_with("define ") {
+            current = callee(line).unwrap_or_default().0;
+            let is_local = line.starts_with("define internal ") || line.starts_with("define private ");
+            changed.extend((is_local && keyword(line, " fastcc ").is_some()).then_some(current));
+        }
+        let is_tied = keyword(line, " musttail ").is_some();
+        pinned.extend(is_tied.then_some(current));
+        let escapes = |&(name, end): &(&str, usize)| {
+            is_tied || !line[end..].starts_with('(') && !line[..end - name.len()].ends_with("blockaddress(")
+        };
+        pinned.extend(globals(line).filter(escapes).map(|(name, _)| name));
+    }
+    let is_changed =
+        |line| callee(line).is_some_and(|(name, _)| changed.contains(name) && !pinned.contains(name));
+    let mut out = String::with_capacity(ir.len());
+    for line in ir.split_inclusive('\n') {
+        match keyword(line, " fastcc ").filter(|_| is_changed(line)) {
+            Some(at) => out.extend([&line[..at], &line[at + " fastcc".len()..]]),
+            None => out.push_str(line),
+        }
+    }
+    out
+}
+
+/// Whether an `alloca` has only a number. MIR then can't name it, and stack colouring crashes.
+pub(crate) fn has_unnamed_alloca(ir: &str) -> bool {
+    memchr::memmem::find_iter(ir.as_bytes(), " = alloca ")
+        .any(|at| ir[..at].trim_end_matches(|c: char| c.is_ascii_digit()).ends_with('%'))
+}
+
+/// Makes every function's attributes name `cpu`, since they override `llc -mcpu`.
+pub(crate) fn retarget(ir: &str, cpu: &str) -> String {
+    let mut out = String::with_capacity(ir.len());
+    for line in ir.split_inclusive('\n') {
+        let is_definition = line.trim_start().starts_with("define ");
+        if !is_definition && !line.trim_start().starts_with("attributes ") {
+            out.push_str(line);
+            continue;
+        }
+        let mut line = line.to_owned();
+        let stated = format!("\"target-cpu\"=\"{cpu}\"");
+        // Replacing both, rather than dropping one, leaves no group empty.
+        for key in ["\"target-cpu\"=\"", "\"target-features\"=\""] {
+            if let Some(start) = line.find(key)
+                && let Some(length) = line[start + key.len()..].find('"')
+            {
+                line.replace_range(start..=start + key.len() + length, &stated);
+            }
+        }
+        if let Some(at) = attributes_start(&line).filter(|_| is_definition) {
+            line.insert_str(at, &format!(" {stated}"));
+        }
+        out += &line;
+    }
+    out
+}
+
+/// Where attributes may start on a function's line.
+fn attributes_start(line: &str) -> Option<usize> {
+    let (open, mut depth) = (callee(line)?.1, 0);
+    let close = code(line).skip_while(|&(at, _)| at < open).find(|&(_, byte)| {
+        depth += i32::from(byte == b'(') - i32::from(byte == b')');
+        depth == 0
+    })?;
+    let mut at = close.0 + 1;
+    let earlier_words = from_fn(|| {
+        let rest = line[at..].trim_start();
+        let word = rest
+            .split_whitespace()
+            .next()
+            .filter(|word| word.ends_with("unnamed_addr") || word.starts_with("addrspace("))?;
+        at = line.len() - rest.len() + word.len();
+        Some(at)
+    });
+    Some(earlier_words.last().unwrap_or(close.0 + 1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fastcc_goes_only_where_every_party_is_in_sight() {
+        let ir = r#"@text = constant [20 x i8] c"call fastcc @local()"
+@table = global ptr @taken
+declare fastcc void @outside()
+define internal FASTCC void @local() {
+define internal FASTCC void @"odd fastcc ;name"() {
+define internal fastcc void @taken() {
+define fastcc void @exported() {
+  tail call FASTCC void @local()
+  invoke FASTCC void @"odd fastcc ;name"() to label %a unwind label %b
+  call fastcc void @taken()
+  call fastcc void %pointer(ptr @text)
+  call fastcc void @outside()
+define internal fastcc void @tied() {
+  musttail call fastcc void %pointer()
+"#;
+        assert_eq!(drop_fastcc(&ir.replace("FASTCC", "fastcc")), ir.replace("FASTCC ", ""));
+    }
+
+    #[test]
+    fn retargeting_reaches_functions_with_and_without_attributes() {
+        let ir = "define { i8, i8 } @f(ptr byval(i8) %a) local_unnamed_addr section \"s\" {\n\
+                  attributes #0 = { \"target-features\"=\"+avx512f\" }\n";
+        let expected = "define { i8, i8 } @f(ptr byval(i8) %a) local_unnamed_addr \"target-cpu\"=\"c\" section \"s\" {\n\
+                        attributes #0 = { \"target-cpu\"=\"c\" }\n";
+        assert_eq!(retarget(ir, "c"), expected);
+    }
+}

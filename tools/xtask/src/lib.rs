@@ -1,0 +1,1 @@
+//! The corpus of real programs, which the tests share with the developer tasks.

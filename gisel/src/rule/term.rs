@@ -156,30 +156,21 @@ impl Term {
         items.iter().chain(pairs.iter().map(|(_, value)| value))
     }
 
-    /// The number of terms in this one, itself included.
-    pub fn size(&self) -> usize {
-        1 + self.children().map(Term::size).sum::<usize>()
-    }
-
-    /// This term with each name in `values` replaced, as a word and as the head of a call.
-    #[must_use]
-    pub fn substitute(&self, values: &[(Name, &Term)]) -> Term {
-        let lookup = |name: Name| values.iter().find(|(key, _)| *key == name).map(|&(_, value)| value);
-        let each = |items: &[Term]| items.iter().map(|item| item.substitute(values)).collect();
-        let pairs =
-            |pairs: &[(Term, Term)]| pairs.iter().map(|(k, v)| (k.clone(), v.substitute(values))).collect();
+    /// This term with `change` applied to each of its [`Self::children`].
+    pub(super) fn try_map<E>(&self, mut change: impl FnMut(&Term) -> Result<Term, E>) -> Result<Term, E> {
+        let mut items = |items: &[Term]| items.iter().map(&mut change).collect::<Result<_, E>>();
         let kind = match &self.kind {
-            TermKind::Word(word) => lookup(*word).unwrap_or(self).kind.clone(),
-            TermKind::Call(head, args) => {
-                TermKind::Call(lookup(*head).and_then(Term::word).unwrap_or(*head), each(args))
+            TermKind::Call(head, args) => TermKind::Call(*head, items(args)?),
+            TermKind::Tuple(terms) => TermKind::Tuple(items(terms)?),
+            TermKind::List(terms) => TermKind::List(items(terms)?),
+            TermKind::Record(_, pairs) | TermKind::Map(pairs) => {
+                let pairs = pairs.iter().map(|(key, value)| Ok((key.clone(), change(value)?)));
+                let pairs = pairs.collect::<Result<_, E>>()?;
+                if let TermKind::Record(head, _) = self.kind { TermKind::Record(head, pairs) } else { TermKind::Map(pairs) }
             }
-            TermKind::Record(head, fields) => TermKind::Record(*head, pairs(fields)),
-            TermKind::Tuple(items) => TermKind::Tuple(each(items)),
-            TermKind::List(items) => TermKind::List(each(items)),
-            TermKind::Map(entries) => TermKind::Map(pairs(entries)),
             literal => literal.clone(),
         };
-        Term { kind, span: self.span }
+        Ok(Term { kind, span: self.span })
     }
 }
 
@@ -193,9 +184,7 @@ impl fmt::Display for Term {
         match &self.kind {
             TermKind::Word(word) => write!(f, "{word}"),
             TermKind::Call(head, args) => write!(f, "{head}({})", items(args)),
-            TermKind::Record(head, fields) => {
-                write!(f, "{}({})", head.map_or("", Name::as_str), pairs(fields))
-            }
+            TermKind::Record(head, fields) => write!(f, "{}({})", head.map_or("", Name::as_str), pairs(fields)),
             TermKind::Tuple(terms) => write!(f, "({})", items(terms)),
             TermKind::List(terms) => write!(f, "[{}]", items(terms)),
             TermKind::Map(entries) => write!(f, "{{{}}}", pairs(entries)),
@@ -287,14 +276,10 @@ impl Reader<'_> {
             [b'0'..=b'9' | b'-' | b'+' | b'.', ..] | b"NaN" if is_float(text) => {
                 return Ok(TermKind::Float(serde::Deserialize::deserialize(&mut ron)?));
             }
-            [b'0'..=b'9' | b'-' | b'+', ..] => {
-                return Ok(TermKind::Int(serde::Deserialize::deserialize(&mut ron)?));
-            }
+            [b'0'..=b'9' | b'-' | b'+', ..] => return Ok(TermKind::Int(serde::Deserialize::deserialize(&mut ron)?)),
             [b'(' | b'[' | b'{', ..] => None,
             _ => match ron.deserialize_identifier(visitor())? {
-                Level::Word(word) if ron.remainder().is_empty() => {
-                    return Ok(TermKind::Word(Name::new(word)));
-                }
+                Level::Word(word) if ron.remainder().is_empty() => return Ok(TermKind::Word(Name::new(word))),
                 Level::Word(word) => Some(Name::new(word)),
                 _ => return Err(ron::Error::ExpectedIdentifier.into()),
             },
@@ -311,10 +296,7 @@ impl Reader<'_> {
                 }
             }
             Level::Entries(entries) => TermKind::Map(
-                entries
-                    .into_iter()
-                    .map(|(key, value)| Ok((open(key)?, open(value)?)))
-                    .collect::<Result<_, Fault>>()?,
+                entries.into_iter().map(|(key, value)| Ok((open(key)?, open(value)?))).collect::<Result<_, Fault>>()?,
             ),
             Level::Fields(fields) => {
                 let key = |key| Term { kind: TermKind::Word(Name::new(key)), span: self.source.span_of(key) };
@@ -350,8 +332,7 @@ mod tests {
 
     fn parse(text: &str) -> Result<Term, String> {
         let source = Source::new("t.ron", text);
-        Term::parse(&source, source.span_of(source.text()))
-            .map_err(|fault| fault.in_source(&source).to_string())
+        Term::parse(&source, source.span_of(source.text())).map_err(|fault| fault.in_source(&source).to_string())
     }
 
     #[test]

@@ -1,0 +1,124 @@
+//! A collection of loaded rules, and its precompiled form.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::load::{self, Definitions, FileLoader};
+use super::selection::InstructionSet;
+use super::{Extern, Rule};
+use crate::diagnostic::{Diagnostic, Source};
+
+/// Rules in the order of their files, with the target functions that they declare.
+///
+/// ```
+/// use gisel::{diagnostic::Source, rule::RuleSet};
+/// let mut rules = RuleSet::default();
+/// rules.load(&Source::new("mine.ron", r#"[Rule(name: "x_minus_x", match: G_SUB(x, x), apply: 0)]"#), None).unwrap();
+/// assert_eq!(rules.rules()[0].title(), "x_minus_x");
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct RuleSet {
+    rules: Vec<Arc<Rule>>,
+    externs: Vec<Extern>,
+}
+
+type Precompiled<S, R> = (Vec<(S, Vec<R>)>, Vec<Extern>);
+
+impl RuleSet {
+    /// An empty set whose files can call the target functions that `other` declares.
+    pub fn with_externs_of(other: &RuleSet) -> RuleSet {
+        RuleSet { rules: Vec::new(), externs: other.externs.clone() }
+    }
+
+    /// Every instance of every rule.
+    pub fn rules(&self) -> &[Arc<Rule>] {
+        &self.rules
+    }
+
+    /// Adds the rules of `other` after these.
+    pub fn extend(&mut self, other: &RuleSet) {
+        self.rules.extend_from_slice(&other.rules);
+        self.externs.extend_from_slice(&other.externs);
+    }
+
+    /// Adds the rules in `source`. A `Pattern` is checked against `instructions`.
+    ///
+    /// # Errors
+    /// One for each faulty record. The other records are still added.
+    pub fn load(&mut self, source: &Arc<Source>, instructions: Option<&InstructionSet>) -> Result<(), Vec<Diagnostic>> {
+        let records = load::records(source).map_err(|fault| vec![fault.in_source(source)])?;
+        let (externs, definitions) = (&mut self.externs, Definitions::default());
+        let mut loader = FileLoader { source, instructions, externs, definitions, rules: Vec::new() };
+        let faults = records.iter().filter_map(|record| loader.record(record).err());
+        let errors: Vec<_> = faults.map(|fault| fault.in_source(source)).collect();
+        self.rules.extend(loader.rules.into_iter().map(Arc::new));
+        if errors.is_empty() { Ok(()) } else { Err(errors) }
+    }
+
+    /// Adds the rules in a file, or in the `.ron` files beneath a folder in the order of their names.
+    ///
+    /// # Errors
+    /// As for [`Self::load`], and for a file that can't be read.
+    pub fn load_path(&mut self, path: &Path, instructions: Option<&InstructionSet>) -> Result<(), Vec<Diagnostic>> {
+        let sources = read_sources(path, |file| file.display().to_string()).map_err(|error| vec![error])?;
+        self.load_all(&sources, instructions)
+    }
+
+    /// [`Self::load`] for each of `sources`.
+    ///
+    /// # Errors
+    /// Those of all the files.
+    pub fn load_all(&mut self, sources: &[Arc<Source>], instructions: Option<&InstructionSet>) -> Result<(), Vec<Diagnostic>> {
+        let errors: Vec<_> = sources.iter().filter_map(|source| self.load(source, instructions).err()).flatten().collect();
+        if errors.is_empty() { Ok(()) } else { Err(errors) }
+    }
+
+    /// The set as bytes that the same version of this crate reads back much faster than RON. A build script
+    /// calls this for a crate's built-in rules.
+    pub fn precompile(&self) -> Vec<u8> {
+        let files = self.rules.chunk_by(|a, b| Arc::ptr_eq(&a.source, &b.source));
+        let files = files.map(|rules| (&*rules[0].source, rules.iter().map(|rule| &**rule).collect()));
+        let precompiled: Precompiled<&Source, &Rule> = (files.collect(), self.externs.clone());
+        postcard::to_stdvec(&precompiled).expect("rules are plain data")
+    }
+
+    /// The set that [`Self::precompile`] wrote.
+    ///
+    /// # Panics
+    /// If the bytes came from anywhere else.
+    pub fn from_precompiled(bytes: &[u8]) -> RuleSet {
+        let (files, externs): Precompiled<Arc<Source>, Rule> =
+            postcard::from_bytes(bytes).expect("the rules were precompiled by this version");
+        let rules = files.into_iter().flat_map(|(source, rules)| {
+            rules.into_iter().map(move |rule| Arc::new(Rule { source: Arc::clone(&source), ..rule }))
+        });
+        RuleSet { rules: rules.collect(), externs }
+    }
+}
+
+/// The file `path`, or the `.ron` files beneath that folder in the order of their names. Messages call each
+/// by its `name`.
+///
+/// # Errors
+/// If one can't be read as UTF-8.
+pub fn read_sources(path: &Path, name: impl Fn(&Path) -> String) -> Result<Vec<Arc<Source>>, Diagnostic> {
+    let unreadable = |path: &Path, error| Diagnostic::error(format!("can't read {}: {error}", path.display()));
+    let (mut pending, mut sources) = (vec![path.to_owned()], Vec::new());
+    while let Some(next) = pending.pop() {
+        if next.is_dir() {
+            let entries = next.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
+            let entries = entries.map_err(|error| unreadable(&next, error))?.into_iter().filter(|entry| {
+                let is_rules = entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ron"));
+                let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+                !is_hidden && (is_rules || entry.file_type().is_ok_and(|kind| kind.is_dir()))
+            });
+            let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+            paths.sort_unstable_by(|a, b| b.cmp(a));
+            pending.extend(paths);
+        } else {
+            let text = std::fs::read_to_string(&next).map_err(|error| unreadable(&next, error))?;
+            sources.push(Source::new(name(&next), text));
+        }
+    }
+    Ok(sources)
+}

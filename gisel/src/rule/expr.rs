@@ -93,7 +93,9 @@ impl Expr {
     pub fn any(&self, test: &mut impl FnMut(&Expr) -> bool) -> bool {
         test(self)
             || match self {
-                Expr::Mask(args) | Expr::Call(_, args) | Expr::Legal(_, args) => args.iter().any(|e| e.any(test)),
+                Expr::Mask(args) | Expr::Call(_, args) | Expr::Legal(_, args) => {
+                    args.iter().any(|e| e.any(test))
+                }
                 Expr::If(parts) => parts.iter().any(|part| part.any(test)),
                 Expr::Float(_, ty) => ty.any(test),
                 Expr::Extern(_, args) => args.iter().any(|(arg, _)| arg.any(test)),

@@ -14,8 +14,8 @@ pub use expr::{Expr, Extern, Sort, Value};
 pub use function::Builtin;
 pub use load::{SPECIAL_FORMS, prelude_names};
 pub use model::{
-    Access, Action, Argument, Case, Condition, ConstantValue, Form, Node, NodeId, Origin, Pattern, Product, Rewrite, Rule,
-    RuleKind, Step, TypeId, Var, Variable,
+    Access, Action, Argument, Case, Condition, ConstantValue, Form, Node, NodeId, Origin, Pattern, Product,
+    Rewrite, Rule, RuleKind, Step, TypeId, Var, Variable,
 };
 pub use set::{RuleSet, read_sources};
 pub use term::{Fault, Term, TermKind};

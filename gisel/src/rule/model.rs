@@ -69,7 +69,11 @@ fn no_source() -> Arc<Source> {
 impl Rule {
     /// The name with the instance, as in `trunc_of_ext[G_ZEXT]`.
     pub fn title(&self) -> String {
-        if self.instance.is_empty() { self.name.to_string() } else { format!("{}[{}]", self.name, self.instance) }
+        if self.instance.is_empty() {
+            self.name.to_string()
+        } else {
+            format!("{}[{}]", self.name, self.instance)
+        }
     }
 
     /// The text at `span` of its file.

@@ -9,7 +9,8 @@ use super::{Access, Argument, ConstantValue, NodeId, Origin, Product, Rewrite, S
 use crate::build::Numeric;
 use crate::diagnostic::Span;
 use crate::mir::{
-    Arity, BooleanContents, Flags, Kind, Llt, MAX_TYPES, MemAccess, Name, Opcode, Predicate, Slot, TypeError, Types,
+    Arity, BooleanContents, Flags, Kind, Llt, MAX_TYPES, MemAccess, Name, Opcode, Predicate, Slot, TypeError,
+    Types,
 };
 use crate::semantics::Domain;
 
@@ -115,7 +116,11 @@ impl<D: Domain> Plan<D> {
 
 impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
     /// Works out `rewrite` for this match. A failure names the step at fault, if it is one step's.
-    pub fn plan(&mut self, rewrite: &Rewrite, wide_booleans: bool) -> Result<Plan<D>, (Obstacle, Option<Span>)> {
+    pub fn plan(
+        &mut self,
+        rewrite: &Rewrite,
+        wide_booleans: bool,
+    ) -> Result<Plan<D>, (Obstacle, Option<Span>)> {
         let mut plan = Plan { steps: Vec::with_capacity(rewrite.steps.len()), fits: self.d.truth(true) };
         for step in &rewrite.steps {
             let planned = self.step(rewrite, step, &mut plan, wide_booleans);
@@ -129,7 +134,13 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
         Ok(plan)
     }
 
-    fn step(&mut self, rewrite: &Rewrite, step: &Step, plan: &mut Plan<D>, wide: bool) -> Result<Planned<D>, Obstacle> {
+    fn step(
+        &mut self,
+        rewrite: &Rewrite,
+        step: &Step,
+        plan: &mut Plan<D>,
+        wide: bool,
+    ) -> Result<Planned<D>, Obstacle> {
         let results = step.results.iter().map(|id| self.ty(&rewrite.types[id.0 as usize]));
         let results: SmallVec<[Llt; 2]> = results.collect::<Option<_>>().ok_or(Obstacle::NoValue)?;
         let item = match &step.product {
@@ -216,7 +227,8 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
         match access {
             Access::Like(node) => self.env.access(*node),
             Access::Part(node, offset, ty) => {
-                let (whole, offset, ty) = (self.env.access(*node)?, self.known_number::<u32>(offset)?, self.ty(ty)?);
+                let (whole, offset, ty) =
+                    (self.env.access(*node)?, self.known_number::<u32>(offset)?, self.ty(ty)?);
                 let part = whole.part(offset.into(), ty);
                 (offset.checked_add(part.bytes())? <= whole.bytes()).then_some(part)
             }
@@ -241,7 +253,9 @@ impl<D: Domain> Instruction<D> {
             PlannedArg::Reg(origin) => Some((info.use_slot(index), ty(*origin))),
             _ => None,
         });
-        for (slot, ty) in results.iter().enumerate().map(|(index, &ty)| (info.def_slot(index), ty)).chain(args) {
+        for (slot, ty) in
+            results.iter().enumerate().map(|(index, &ty)| (info.def_slot(index), ty)).chain(args)
+        {
             let Slot::Reg(index) = slot else { continue };
             let known = &mut self.types[usize::from(index)];
             *known = if *known == Llt::UNTYPED { ty } else { same(ty, *known).map(|()| ty)? };
@@ -250,12 +264,15 @@ impl<D: Domain> Instruction<D> {
             }
         }
         let pieces = if info.arity == Arity::RepeatDefs { results.len() } else { self.args.len() };
-        self.opcode.check_types(&self.types, pieces).map_err(|error| Obstacle::IllTyped(self.opcode, error))?;
+        self.opcode
+            .check_types(&self.types, pieces)
+            .map_err(|error| Obstacle::IllTyped(self.opcode, error))?;
         let in_range = self.args.iter().enumerate().all(|(index, arg)| match (arg, info.use_slot(index)) {
             (PlannedArg::Imm(value), _) => self.opcode.accepts_immediate(&self.types, *value),
             (PlannedArg::Mask(mask), _) => {
                 let [result, source, _] = self.types;
-                mask.len() == result.lanes() as usize && mask.iter().flatten().all(|&lane| lane < 2 * source.lanes())
+                mask.len() == result.lanes() as usize
+                    && mask.iter().flatten().all(|&lane| lane < 2 * source.lanes())
             }
             (PlannedArg::Predicate(Predicate::Int(_)), slot) => slot == Slot::IntPredicate,
             (PlannedArg::Predicate(Predicate::Float(_)), slot) => slot == Slot::FloatPredicate,

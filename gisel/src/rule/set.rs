@@ -45,7 +45,11 @@ impl RuleSet {
     ///
     /// # Errors
     /// One for each faulty record. The other records are still added.
-    pub fn load(&mut self, source: &Arc<Source>, instructions: Option<&InstructionSet>) -> Result<(), Vec<Diagnostic>> {
+    pub fn load(
+        &mut self,
+        source: &Arc<Source>,
+        instructions: Option<&InstructionSet>,
+    ) -> Result<(), Vec<Diagnostic>> {
         let records = load::records(source).map_err(|fault| vec![fault.in_source(source)])?;
         let (externs, definitions) = (&mut self.externs, Definitions::default());
         let mut loader = FileLoader { source, instructions, externs, definitions, rules: Vec::new() };
@@ -59,7 +63,11 @@ impl RuleSet {
     ///
     /// # Errors
     /// As for [`Self::load`], and for a file that can't be read.
-    pub fn load_path(&mut self, path: &Path, instructions: Option<&InstructionSet>) -> Result<(), Vec<Diagnostic>> {
+    pub fn load_path(
+        &mut self,
+        path: &Path,
+        instructions: Option<&InstructionSet>,
+    ) -> Result<(), Vec<Diagnostic>> {
         let sources = read_sources(path, |file| file.display().to_string()).map_err(|error| vec![error])?;
         self.load_all(&sources, instructions)
     }
@@ -68,8 +76,13 @@ impl RuleSet {
     ///
     /// # Errors
     /// Those of all the files.
-    pub fn load_all(&mut self, sources: &[Arc<Source>], instructions: Option<&InstructionSet>) -> Result<(), Vec<Diagnostic>> {
-        let errors: Vec<_> = sources.iter().filter_map(|source| self.load(source, instructions).err()).flatten().collect();
+    pub fn load_all(
+        &mut self,
+        sources: &[Arc<Source>],
+        instructions: Option<&InstructionSet>,
+    ) -> Result<(), Vec<Diagnostic>> {
+        let errors: Vec<_> =
+            sources.iter().filter_map(|source| self.load(source, instructions).err()).flatten().collect();
         if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 
@@ -102,13 +115,15 @@ impl RuleSet {
 /// # Errors
 /// If one can't be read as UTF-8.
 pub fn read_sources(path: &Path, name: impl Fn(&Path) -> String) -> Result<Vec<Arc<Source>>, Diagnostic> {
-    let unreadable = |path: &Path, error| Diagnostic::error(format!("can't read {}: {error}", path.display()));
+    let unreadable =
+        |path: &Path, error| Diagnostic::error(format!("can't read {}: {error}", path.display()));
     let (mut pending, mut sources) = (vec![path.to_owned()], Vec::new());
     while let Some(next) = pending.pop() {
         if next.is_dir() {
             let entries = next.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
             let entries = entries.map_err(|error| unreadable(&next, error))?.into_iter().filter(|entry| {
-                let is_rules = entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ron"));
+                let is_rules =
+                    entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ron"));
                 let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
                 !is_hidden && (is_rules || entry.file_type().is_ok_and(|kind| kind.is_dir()))
             });

@@ -166,7 +166,11 @@ impl Term {
             TermKind::Record(_, pairs) | TermKind::Map(pairs) => {
                 let pairs = pairs.iter().map(|(key, value)| Ok((key.clone(), change(value)?)));
                 let pairs = pairs.collect::<Result<_, E>>()?;
-                if let TermKind::Record(head, _) = self.kind { TermKind::Record(head, pairs) } else { TermKind::Map(pairs) }
+                if let TermKind::Record(head, _) = self.kind {
+                    TermKind::Record(head, pairs)
+                } else {
+                    TermKind::Map(pairs)
+                }
             }
             literal => literal.clone(),
         };
@@ -184,7 +188,9 @@ impl fmt::Display for Term {
         match &self.kind {
             TermKind::Word(word) => write!(f, "{word}"),
             TermKind::Call(head, args) => write!(f, "{head}({})", items(args)),
-            TermKind::Record(head, fields) => write!(f, "{}({})", head.map_or("", Name::as_str), pairs(fields)),
+            TermKind::Record(head, fields) => {
+                write!(f, "{}({})", head.map_or("", Name::as_str), pairs(fields))
+            }
             TermKind::Tuple(terms) => write!(f, "({})", items(terms)),
             TermKind::List(terms) => write!(f, "[{}]", items(terms)),
             TermKind::Map(entries) => write!(f, "{{{}}}", pairs(entries)),
@@ -276,10 +282,14 @@ impl Reader<'_> {
             [b'0'..=b'9' | b'-' | b'+' | b'.', ..] | b"NaN" if is_float(text) => {
                 return Ok(TermKind::Float(serde::Deserialize::deserialize(&mut ron)?));
             }
-            [b'0'..=b'9' | b'-' | b'+', ..] => return Ok(TermKind::Int(serde::Deserialize::deserialize(&mut ron)?)),
+            [b'0'..=b'9' | b'-' | b'+', ..] => {
+                return Ok(TermKind::Int(serde::Deserialize::deserialize(&mut ron)?));
+            }
             [b'(' | b'[' | b'{', ..] => None,
             _ => match ron.deserialize_identifier(visitor())? {
-                Level::Word(word) if ron.remainder().is_empty() => return Ok(TermKind::Word(Name::new(word))),
+                Level::Word(word) if ron.remainder().is_empty() => {
+                    return Ok(TermKind::Word(Name::new(word)));
+                }
                 Level::Word(word) => Some(Name::new(word)),
                 _ => return Err(ron::Error::ExpectedIdentifier.into()),
             },
@@ -296,7 +306,10 @@ impl Reader<'_> {
                 }
             }
             Level::Entries(entries) => TermKind::Map(
-                entries.into_iter().map(|(key, value)| Ok((open(key)?, open(value)?))).collect::<Result<_, Fault>>()?,
+                entries
+                    .into_iter()
+                    .map(|(key, value)| Ok((open(key)?, open(value)?)))
+                    .collect::<Result<_, Fault>>()?,
             ),
             Level::Fields(fields) => {
                 let key = |key| Term { kind: TermKind::Word(Name::new(key)), span: self.source.span_of(key) };
@@ -332,7 +345,8 @@ mod tests {
 
     fn parse(text: &str) -> Result<Term, String> {
         let source = Source::new("t.ron", text);
-        Term::parse(&source, source.span_of(source.text())).map_err(|fault| fault.in_source(&source).to_string())
+        Term::parse(&source, source.span_of(source.text()))
+            .map_err(|fault| fault.in_source(&source).to_string())
     }
 
     #[test]

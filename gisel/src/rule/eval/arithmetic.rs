@@ -44,9 +44,11 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
             (B::Log2, [a]) => match self.number(a)? {
                 Number::Known(value @ 0..) => Number::Known(value.checked_ilog2().map_or(-1, i128::from)),
                 Number::Known(_) => return None,
-                Number::Wide(bits) => {
-                    known(d.width(&bits) - 1).arithmetic(d, BinaryOp::Sub, &self.count(Count::LeadingZeros, &bits))?
-                }
+                Number::Wide(bits) => known(d.width(&bits) - 1).arithmetic(
+                    d,
+                    BinaryOp::Sub,
+                    &self.count(Count::LeadingZeros, &bits),
+                )?,
             },
 
             (B::Width, [ty]) => known(self.ty(ty)?.width()),
@@ -105,7 +107,9 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
             (B::AndBits, [a, b]) => self.wrapping(BinaryOp::And, a, b)?,
             (B::OrBits, [a, b]) => self.wrapping(BinaryOp::Or, a, b)?,
             (B::XorBits, [a, b]) => self.wrapping(BinaryOp::Xor, a, b)?,
-            (B::NotBits, [a]) => self.bits(a).map(|a| d.binary(BinaryOp::Xor, &a, &d.int(d.width(&a), -1)))?,
+            (B::NotBits, [a]) => {
+                self.bits(a).map(|a| d.binary(BinaryOp::Xor, &a, &d.int(d.width(&a), -1)))?
+            }
             (B::ShlBits, [a, amount]) => self.shift(BinaryOp::Shl, a, amount)?,
             (B::LShr, [a, amount]) => self.shift(BinaryOp::LShr, a, amount)?,
             (B::AShr, [a, amount]) => self.shift(BinaryOp::AShr, a, amount)?,

@@ -63,7 +63,9 @@ impl<'a, D: Domain, E: Environment<D>> Evaluator<'a, D, E> {
     /// Whether all of `conditions` hold.
     pub fn all_hold(&mut self, conditions: &[Condition]) -> Option<D::Bool> {
         let start = self.d.truth(true);
-        conditions.iter().try_fold(start, |all, condition| self.short_circuit(false, all, |e| e.holds(condition)))
+        conditions
+            .iter()
+            .try_fold(start, |all, condition| self.short_circuit(false, all, |e| e.holds(condition)))
     }
 
     /// `first or second` if `decisive` is true, else `first and second`. Where `first` settles the answer,
@@ -99,7 +101,9 @@ impl<'a, D: Domain, E: Environment<D>> Evaluator<'a, D, E> {
             return evaluate(self, if known { then } else { otherwise });
         }
         let (then, otherwise) = (evaluate(self, then), evaluate(self, otherwise));
-        if let Some(merged) = then.as_ref().zip(otherwise.as_ref()).and_then(|(a, b)| merge(self.d, &condition, a, b)) {
+        if let Some(merged) =
+            then.as_ref().zip(otherwise.as_ref()).and_then(|(a, b)| merge(self.d, &condition, a, b))
+        {
             return Some(merged);
         }
         if self.env.decide(&condition)? { then } else { otherwise }
@@ -167,5 +171,9 @@ fn var_of(expr: &Expr) -> Option<Var> {
 
 /// The matched instruction that `var` names.
 pub(super) fn node_of(pattern: &Pattern, var: Var) -> Option<NodeId> {
-    if let Form::Result(node, _) | Form::Instruction(node) = pattern.variable(var).form { Some(node) } else { None }
+    if let Form::Result(node, _) | Form::Instruction(node) = pattern.variable(var).form {
+        Some(node)
+    } else {
+        None
+    }
 }

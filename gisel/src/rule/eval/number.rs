@@ -92,7 +92,8 @@ impl<D: Domain> Number<D> {
         }
         let (a, b) = (self.width(d), other.width(d));
         let width = if op == BinaryOp::Mul { a + b } else { a.max(b) + 1 };
-        (width <= MAX_WIDTH).then(|| Number::signed(d, d.binary(op, &self.wrap(d, width), &other.wrap(d, width))))
+        (width <= MAX_WIDTH)
+            .then(|| Number::signed(d, d.binary(op, &self.wrap(d, width), &other.wrap(d, width))))
     }
 
     /// It times `2^amount`.
@@ -100,7 +101,9 @@ impl<D: Domain> Number<D> {
         let width = self.width(d).checked_add(amount).filter(|&width| width <= MAX_WIDTH)?;
         Some(match self {
             Number::Known(value) if width <= 128 => Number::Known(value << amount),
-            _ => Number::signed(d, d.binary(BinaryOp::Shl, &self.wrap(d, width), &d.int(width, amount.into()))),
+            _ => {
+                Number::signed(d, d.binary(BinaryOp::Shl, &self.wrap(d, width), &d.int(width, amount.into())))
+            }
         })
     }
 
@@ -118,7 +121,9 @@ impl<D: Domain> Number<D> {
     #[inline]
     pub fn fits(&self, d: &D, width: u32) -> D::Bool {
         match self {
-            Number::Known(value) => d.truth(width >= 128 || value >> width == 0 || value >> (width - 1) == -1),
+            Number::Known(value) => {
+                d.truth(width >= 128 || value >> width == 0 || value >> (width - 1) == -1)
+            }
             Number::Wide(_) => self.is_read_from(d, &self.wrap(d, width)),
         }
     }

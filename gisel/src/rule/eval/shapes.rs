@@ -62,11 +62,15 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
         Some(match (function, self.predicate(first)?, rest) {
             (Builtin::Inverse, predicate, []) => predicate.inverse(),
             (Builtin::Swapped, predicate, []) => predicate.swapped(),
-            (Builtin::WithSign, Predicate::Int(p), [signed]) => Predicate::Int(p.with_sign(self.known_truth(signed)?)),
+            (Builtin::WithSign, Predicate::Int(p), [signed]) => {
+                Predicate::Int(p.with_sign(self.known_truth(signed)?))
+            }
             (Builtin::WithOutcomes, predicate, [outcomes]) => {
                 let outcomes = Outcomes::from_bits(self.known_number(outcomes)?)?;
                 match predicate {
-                    Predicate::Int(p) => Predicate::Int(IntPredicate::from_outcomes(outcomes, p.is_signed())?),
+                    Predicate::Int(p) => {
+                        Predicate::Int(IntPredicate::from_outcomes(outcomes, p.is_signed())?)
+                    }
                     Predicate::Float(_) => Predicate::Float(FloatPredicate::from_outcomes(outcomes)),
                 }
             }
@@ -78,7 +82,9 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
     pub fn mask(&mut self, expr: &Expr) -> Option<Vec<Option<u32>>> {
         match expr {
             Expr::Var(var) => self.env.mask(*var),
-            Expr::Mask(lanes) => lanes.iter().map(|lane| Some(self.known_number::<i32>(lane)?.try_into().ok())).collect(),
+            Expr::Mask(lanes) => {
+                lanes.iter().map(|lane| Some(self.known_number::<i32>(lane)?.try_into().ok())).collect()
+            }
             Expr::If(parts) => self.branch(parts).and_then(|taken| self.mask(taken)),
             Expr::Extern(name, args) => match self.external(*name, args)? {
                 Value::Mask(mask) => Some(mask),

@@ -44,13 +44,18 @@ impl Scope<'_> {
         match head.as_str() {
             "If" => self.choice(term),
             "In" => {
-                let [subject, first, rest @ ..] = args else { return Err(term.fault("expected `In(value, option, ...)`")) };
+                let [subject, first, rest @ ..] = args else {
+                    return Err(term.fault("expected `In(value, option, ...)`"));
+                };
                 let mut equals = |option| {
                     let pair = [self.expr(subject)?, self.expr(option)?];
                     self.resolve(option, "Eq", &pair).map(|equal| equal.expr)
                 };
                 let first = equals(first)?;
-                boolean(rest.iter().try_fold(first, |any, option| Ok(Expr::call(Builtin::Or, [any, equals(option)?])))?)
+                boolean(
+                    rest.iter()
+                        .try_fold(first, |any, option| Ok(Expr::call(Builtin::Or, [any, equals(option)?])))?,
+                )
             }
             "HasFlags" => {
                 let [node, flags] = term.exactly("HasFlags(instruction, [flag, ...])")?;
@@ -59,7 +64,10 @@ impl Scope<'_> {
             "Legal" => boolean(self.legal(term, args)?),
             "NeverIn" => {
                 let [value, classes] = term.exactly("NeverIn(value, [class, ...])")?;
-                let mask = classes.items().iter().try_fold(0, |all, class| fp_class(class).map(|bits| all | bits))?;
+                let mask = classes
+                    .items()
+                    .iter()
+                    .try_fold(0, |all, class| fp_class(class).map(|bits| all | bits))?;
                 let mask = Expr::call(Builtin::Wrap, [Expr::Number(mask.into()), FP_CLASS_SET]);
                 let possible = Expr::call(Builtin::FpClasses, [self.param(value, Param::Value)?]);
                 let overlap = Expr::call(Builtin::AndBits, [possible, mask]);
@@ -67,7 +75,8 @@ impl Scope<'_> {
             }
             "Float" => {
                 let [value, ty] = term.exactly("Float(literal, type)")?;
-                let value = syntax::float(value, Kind::Float).ok_or_else(|| value.fault("expected a float"))?;
+                let value =
+                    syntax::float(value, Kind::Float).ok_or_else(|| value.fault("expected a float"))?;
                 let ty = self.param(ty, Param::Type)?;
                 Ok(Typed { expr: Expr::Float(value, Box::new(ty.clone())), sort: Sort::Bits, ty: Some(ty) })
             }
@@ -80,14 +89,16 @@ impl Scope<'_> {
             if name.starts_with("G_") {
                 return Err(term.fault("an instruction can't be part of an expression"));
             }
-            let known = SIGNATURES.iter().map(|signature| signature.name).chain(SPECIAL_FORMS).chain(prelude_names());
+            let known =
+                SIGNATURES.iter().map(|signature| signature.name).chain(SPECIAL_FORMS).chain(prelude_names());
             let known = known.chain(self.externs.iter().map(|function| function.name.as_str()));
             return Err(term.fault(format!("there is no function `{name}`")).suggest(Name::new(name), known));
         }
         let args = args.iter().map(|arg| self.expr(arg)).collect::<Result<Vec<_>, _>>()?;
         match &args[..] {
             [first, rest @ ..] if rest.len() > 1 && matches!(name, "And" | "Or" | "Xor" | "Add" | "Mul") => {
-                rest.iter().try_fold(first.clone(), |sum, next| self.resolve(term, name, &[sum, next.clone()]))
+                rest.iter()
+                    .try_fold(first.clone(), |sum, next| self.resolve(term, name, &[sum, next.clone()]))
             }
             args => self.resolve(term, name, args),
         }
@@ -104,19 +115,29 @@ impl Scope<'_> {
             let Some(converted) = converted.collect::<Option<Vec<_>>>() else { continue };
             if shared.any(|(_, arg)| arg.ty.as_ref().map(lane_type) != first.map(lane_type)) {
                 let help = "resize one with `ZExt(c, type)` or `SExt(c, type)`, or read both as numbers with `Unsigned(c)`";
-                return Err(term.fault(format!("the constants in this `{name}` may differ in width")).help(help));
+                return Err(term
+                    .fault(format!("the constants in this `{name}` may differ in width"))
+                    .help(help));
             }
             return Ok(applied(signature, converted, args));
         }
         let list = |parts: Vec<&str>| format!("({})", parts.join(", "));
-        let given = list(args.iter().map(|arg| if self.has_bits(arg) { Sort::Bits } else { arg.sort }.describe()).collect());
-        let takes: Vec<_> = overloads().map(|s| list(s.params.iter().map(|param| param.describe()).collect())).collect();
-        Err(term.fault(format!("`{name}` can't take {given}")).help(format!("it takes {}", takes.join(", or "))))
+        let given = list(
+            args.iter()
+                .map(|arg| if self.has_bits(arg) { Sort::Bits } else { arg.sort }.describe())
+                .collect(),
+        );
+        let takes: Vec<_> =
+            overloads().map(|s| list(s.params.iter().map(|param| param.describe()).collect())).collect();
+        Err(term
+            .fault(format!("`{name}` can't take {given}"))
+            .help(format!("it takes {}", takes.join(", or "))))
     }
 
     fn choice(&mut self, term: &Term) -> Result<Typed, Fault> {
         let [condition, then, otherwise] = term.exactly("If(condition, then, otherwise)")?;
-        let (condition, a, b) = (self.param(condition, Param::Bool)?, self.expr(then)?, self.expr(otherwise)?);
+        let (condition, a, b) =
+            (self.param(condition, Param::Bool)?, self.expr(then)?, self.expr(otherwise)?);
         let (sort, param, ty) = match [&a, &b].map(|arm| arm.ty.as_ref().filter(|_| self.has_bits(arm))) {
             [Some(x), Some(y)] if lane_type(x) == lane_type(y) => (Sort::Bits, Param::Same, Some(x)),
             // Wrapping a number to the other arm's type could lose its value.
@@ -131,7 +152,8 @@ impl Scope<'_> {
     }
 
     fn legal(&mut self, term: &Term, args: &[Term]) -> Result<Expr, Fault> {
-        let Some((name, types)) = args.split_first().and_then(|(name, types)| Some((name.word()?, types))) else {
+        let Some((name, types)) = args.split_first().and_then(|(name, types)| Some((name.word()?, types)))
+        else {
             return Err(term.fault("expected `Legal(OPCODE, type, ...)`"));
         };
         let opcode = syntax::opcode(&args[0], name)?;
@@ -148,7 +170,14 @@ impl Scope<'_> {
         }
         let args = args.iter().zip(&function.params).map(|(arg, &sort)| {
             let typed = self.expr(arg)?;
-            Ok((if typed.sort == sort { typed.expr } else { self.require(arg, &typed, Param::for_sort(sort), None)? }, sort))
+            Ok((
+                if typed.sort == sort {
+                    typed.expr
+                } else {
+                    self.require(arg, &typed, Param::for_sort(sort), None)?
+                },
+                sort,
+            ))
         });
         Ok(Typed::new(Expr::Extern(function.name, args.collect::<Result<_, Fault>>()?), function.result))
     }
@@ -181,6 +210,7 @@ fn fp_class(term: &Term) -> Result<u16, Fault> {
     let word = term.text()?;
     FP_CLASSES.iter().find(|(name, _)| *name == word).map(|&(_, bits)| bits).ok_or_else(|| {
         let names = FP_CLASSES.map(|(name, _)| name);
-        term.fault(format!("there is no class `{word}`")).help(format!("the classes are {}", names.join(", ")))
+        term.fault(format!("there is no class `{word}`"))
+            .help(format!("the classes are {}", names.join(", ")))
     })
 }

@@ -24,7 +24,9 @@ impl Budget {
     pub(super) fn spend(&mut self, term: &Term, depth: usize) -> Result<(), Fault> {
         self.0 += 1;
         if self.0 > MAX_TERMS || depth > MAX_DEPTH {
-            return Err(term.fault(format!("this rule expands to more than {MAX_TERMS} terms or {MAX_DEPTH} levels")));
+            return Err(
+                term.fault(format!("this rule expands to more than {MAX_TERMS} terms or {MAX_DEPTH} levels"))
+            );
         }
         Ok(())
     }
@@ -37,16 +39,26 @@ pub(in crate::rule) type Values<'a> = Vec<(Name, &'a Term)>;
 pub(in crate::rule) fn instances(each: Option<&Term>) -> Result<Vec<Values<'_>>, Fault> {
     let mut all = vec![Vec::new()];
     let Some(each) = each else { return Ok(all) };
-    let TermKind::Map(entries) = &each.kind else { return Err(each.fault("expected `{name: [value, ...]}`")) };
+    let TermKind::Map(entries) = &each.kind else {
+        return Err(each.fault("expected `{name: [value, ...]}`"));
+    };
     for (key, values) in entries {
         let names = words(key.items())?;
-        let TermKind::List(values) = &values.kind else { return Err(values.fault("expected a list of values")) };
+        let TermKind::List(values) = &values.kind else {
+            return Err(values.fault("expected a list of values"));
+        };
         if !(1..=MAX_INSTANCES).contains(&(all.len() * values.len())) {
             return Err(key.fault(format!("a rule must have from 1 to {MAX_INSTANCES} instances")));
         }
         let mut longer = Vec::new();
-        for (earlier, value) in all.iter().flat_map(|earlier| values.iter().map(move |value| (earlier, value))) {
-            let parts = if matches!(key.kind, TermKind::Tuple(_)) { value.items() } else { std::slice::from_ref(value) };
+        for (earlier, value) in
+            all.iter().flat_map(|earlier| values.iter().map(move |value| (earlier, value)))
+        {
+            let parts = if matches!(key.kind, TermKind::Tuple(_)) {
+                value.items()
+            } else {
+                std::slice::from_ref(value)
+            };
             if parts.len() != names.len() {
                 return Err(value.fault(format!("expected {} values, one for each of `{key}`", names.len())));
             }
@@ -74,7 +86,8 @@ static PRELUDE: LazyLock<Definitions> = LazyLock::new(|| {
     let source = Source::new("prelude.ron", include_str!("../prelude.ron"));
     let mut prelude = Definitions::default();
     let file = Term::parse(&source, source.span_of(source.text()));
-    let loaded = file.and_then(|file| file.items().iter().try_for_each(|record| prelude.define_with(record, None)));
+    let loaded =
+        file.and_then(|file| file.items().iter().try_for_each(|record| prelude.define_with(record, None)));
     loaded.unwrap_or_else(|fault| panic!("{}", fault.in_source(&source)));
     prelude
 });
@@ -93,7 +106,9 @@ impl Definitions {
 
     fn define_with(&mut self, record: &Term, outer: Option<&Definitions>) -> Result<(), Fault> {
         let [head, body] = record.exactly("Define(Name(parameter, ...), body)")?;
-        let TermKind::Call(name, params) = &head.kind else { return Err(head.fault("expected `Name(parameter, ...)`")) };
+        let TermKind::Call(name, params) = &head.kind else {
+            return Err(head.fault("expected `Name(parameter, ...)`"));
+        };
         let body = self.expand(body, outer, &mut Budget::default(), 0)?;
         self.0.insert(*name, Definition { params: words(params)?, body });
         Ok(())
@@ -105,7 +120,13 @@ impl Definitions {
         self.expand(&substituted, Some(&PRELUDE), &mut Budget::default(), 0)
     }
 
-    fn expand(&self, term: &Term, outer: Option<&Definitions>, budget: &mut Budget, depth: usize) -> Result<Term, Fault> {
+    fn expand(
+        &self,
+        term: &Term,
+        outer: Option<&Definitions>,
+        budget: &mut Budget,
+        depth: usize,
+    ) -> Result<Term, Fault> {
         let term = term.try_map(|child| self.expand(child, outer, budget, depth + 1))?;
         let TermKind::Call(name, args) = &term.kind else { return Ok(term) };
         let Some(Definition { params, body }) = self.0.get(name).or_else(|| outer?.0.get(name)) else {
@@ -121,7 +142,13 @@ impl Definitions {
 
 /// `term` with each of `values` in place of its name, as a word and as the head of a call. A function's
 /// body may be in another file, so its terms take the span of the `call`.
-fn substitute(term: &Term, values: &Values<'_>, call: Option<Span>, budget: &mut Budget, depth: usize) -> Result<Term, Fault> {
+fn substitute(
+    term: &Term,
+    values: &Values<'_>,
+    call: Option<Span>,
+    budget: &mut Budget,
+    depth: usize,
+) -> Result<Term, Fault> {
     let lookup = |name: Name| values.iter().find(|(key, _)| *key == name).map(|&(_, value)| value);
     if let Some(value) = term.word().and_then(lookup) {
         let copy = substitute(value, &Vec::new(), None, budget, depth)?;

@@ -66,21 +66,29 @@ impl Inference {
         while let Some(open) = ids().find(|&id| solved[class(id)].is_none()) {
             let is_open = |id: TypeId| solved[class(id)].is_none();
             let by = |derive: Derive| {
-                self.relations.iter().filter(|relation| relation.types.iter().copied().any(is_open)).find_map(|relation| {
-                    let types: Vec<_> = relation.types.iter().map(|&id| solved[class(id)].clone()).collect();
-                    let mut open = (0..types.len()).filter(|&index| types[index].is_none());
-                    open.find_map(|index| Some((relation.types[index], derive(relation, index, &types)?)))
-                })
+                self.relations.iter().filter(|relation| relation.types.iter().copied().any(is_open)).find_map(
+                    |relation| {
+                        let types: Vec<_> =
+                            relation.types.iter().map(|&id| solved[class(id)].clone()).collect();
+                        let mut open = (0..types.len()).filter(|&index| types[index].is_none());
+                        open.find_map(|index| Some((relation.types[index], derive(relation, index, &types)?)))
+                    },
+                )
             };
             let hinted = || self.hints.iter().find(|&&(id, _)| is_open(id)).cloned();
-            let fallback = || defaults.then(|| by(by_context).or_else(|| by(by_default)).unwrap_or((open, S32)));
-            let Some((id, ty)) = by(by_shape).or_else(hinted).or_else(|| by(by_preference)).or_else(fallback) else {
-                let fault = Fault::new(self.variables[open.0 as usize].0, "the type of this value can't be inferred");
+            let fallback =
+                || defaults.then(|| by(by_context).or_else(|| by(by_default)).unwrap_or((open, S32)));
+            let Some((id, ty)) = by(by_shape).or_else(hinted).or_else(|| by(by_preference)).or_else(fallback)
+            else {
+                let fault =
+                    Fault::new(self.variables[open.0 as usize].0, "the type of this value can't be inferred");
                 return Err(fault.help("give it one: `As(Type(x), ...)`"));
             };
             solved[class(id)] = Some(ty);
         }
-        let own = ids().zip(&self.variables).map(|(id, (_, stated))| stated.clone().or_else(|| solved[class(id)].clone()));
+        let own = ids()
+            .zip(&self.variables)
+            .map(|(id, (_, stated))| stated.clone().or_else(|| solved[class(id)].clone()));
         Ok(own.flatten().collect())
     }
 }
@@ -98,14 +106,18 @@ fn by_shape(relation: &Relation, index: usize, types: &[Option<Expr>]) -> Option
         (Shape::BuildVector, 0) => Expr::call(WithLanes, [other, relation.pieces.clone()]),
         (Shape::Merge, _) => Expr::call(Scalar, [scaled(Width)]),
         (Shape::Concat, _) => Expr::call(WithLanes, [other.clone(), scaled(LaneCount)]),
-        (_, 0) if relation.opcode == Opcode::G_SHUFFLE_VECTOR => Expr::call(WithLanes, [other, relation.pieces.clone()]),
+        (_, 0) if relation.opcode == Opcode::G_SHUFFLE_VECTOR => {
+            Expr::call(WithLanes, [other, relation.pieces.clone()])
+        }
         _ => return None,
     })
 }
 
 /// Type `index` of an instruction, where one choice is the usual one.
 fn by_preference(relation: &Relation, index: usize, types: &[Option<Expr>]) -> Option<Expr> {
-    use Builtin::{AmountType, Div, Element, IndexType, IsVector, LaneCount, Scalar, Width, WithLanes, WithWidth};
+    use Builtin::{
+        AmountType, Div, Element, IndexType, IsVector, LaneCount, Scalar, Width, WithLanes, WithWidth,
+    };
     let kind = relation.opcode.info().kinds[index];
     if kind == Kind::Index {
         return Some(Expr::call(IndexType, []));
@@ -132,7 +144,8 @@ fn by_preference(relation: &Relation, index: usize, types: &[Option<Expr>]) -> O
 /// Type `index` of an instruction in an example: the default, in the lanes that its other types have.
 fn by_context(relation: &Relation, index: usize, types: &[Option<Expr>]) -> Option<Expr> {
     let info = relation.opcode.info();
-    let is_lanewise = matches!(info.shape, Shape::Lanewise | Shape::Widening | Shape::Narrowing | Shape::Select);
+    let is_lanewise =
+        matches!(info.shape, Shape::Lanewise | Shape::Widening | Shape::Narrowing | Shape::Select);
     let other = types.iter().flatten().next().filter(|_| is_lanewise && info.kinds[index] == Kind::Pointer);
     Some(Expr::call(Builtin::WithElement, [other?.clone(), Expr::Type(Llt::P0)]))
 }
@@ -141,15 +154,22 @@ fn by_context(relation: &Relation, index: usize, types: &[Option<Expr>]) -> Opti
 fn by_default(relation: &Relation, index: usize, types: &[Option<Expr>]) -> Option<Expr> {
     let info = relation.opcode.info();
     let is_shuffled = relation.opcode == Opcode::G_SHUFFLE_VECTOR && index == 1;
-    let is_lanewise = matches!(info.shape, Shape::Lanewise | Shape::Widening | Shape::Narrowing | Shape::Select);
+    let is_lanewise =
+        matches!(info.shape, Shape::Lanewise | Shape::Widening | Shape::Narrowing | Shape::Select);
     Some(match (info.kinds[index], types.iter().flatten().next()) {
         (Kind::Pointer, _) => Expr::Type(Llt::P0),
         (Kind::Bool, _) if types.len() == 1 => Expr::Type(Llt::S1),
-        (kind, other) if is_shuffled || kind == Kind::Vector && !matches!(info.shape, Shape::BuildVector | Shape::Concat) => {
-            let element = other.filter(|_| info.shape != Shape::Free && types[..2].iter().any(Option::is_some));
+        (kind, other)
+            if is_shuffled
+                || kind == Kind::Vector && !matches!(info.shape, Shape::BuildVector | Shape::Concat) =>
+        {
+            let element =
+                other.filter(|_| info.shape != Shape::Free && types[..2].iter().any(Option::is_some));
             Expr::call(Builtin::WithLanes, [element.cloned().unwrap_or(S32), Expr::Number(4)])
         }
-        (Kind::Any | Kind::Int | Kind::Float, Some(other)) if is_lanewise && relation.opcode.name().ends_with("CMP") => {
+        (Kind::Any | Kind::Int | Kind::Float, Some(other))
+            if is_lanewise && relation.opcode.name().ends_with("CMP") =>
+        {
             Expr::call(Builtin::WithWidth, [other.clone(), Expr::Number(32)])
         }
         _ => return None,

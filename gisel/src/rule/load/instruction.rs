@@ -10,35 +10,51 @@ use crate::rule::{Access, Argument, Builtin, Condition, Expr, Fault, NodeId, Pro
 
 impl Loader<'_, '_> {
     /// The results of `opcode`, in a place that holds `around` and expects `wanted` of them.
-    pub(super) fn instruction(&mut self, term: &Term, opcode: Opcode, args: &[Term], around: Kind, wanted: usize) -> Result<Vec<Built>, Fault> {
+    pub(super) fn instruction(
+        &mut self,
+        term: &Term,
+        opcode: Opcode,
+        args: &[Term],
+        around: Kind,
+        wanted: usize,
+    ) -> Result<Vec<Built>, Fault> {
         let info = opcode.info();
         if opcode.is_phi() || info.uses.iter().any(|slot| matches!(slot, Slot::Int | Slot::Float)) {
-            return Err(term.fault(format!("a rule can't build {opcode}")).help("a constant is written as its value"));
+            return Err(term
+                .fault(format!("a rule can't build {opcode}"))
+                .help("a constant is written as its value"));
         }
         let (args, flag_terms) = syntax::split_flags(opcode, args);
         let is_access = opcode.has(Traits::LOADS | Traits::STORES);
-        let (args, memory) = args.split_at(if is_access { args.len().min(info.uses.len()) } else { args.len() });
+        let (args, memory) =
+            args.split_at(if is_access { args.len().min(info.uses.len()) } else { args.len() });
         syntax::check_count(term, opcode, args.len())?;
         let types: Vec<_> = info.kinds.iter().map(|_| self.inference.variable(term.span, None)).collect();
-        let is_volatile = |flag: &&Term| self.is_example && flag.word().is_some_and(|word| word.as_str() == "volatile");
+        let is_volatile =
+            |flag: &&Term| self.is_example && flag.word().is_some_and(|word| word.as_str() == "volatile");
         let (volatile, flag_terms): (Vec<_>, Vec<_>) = flag_terms.iter().partition(is_volatile);
 
         let outer_site = self.site;
         let access = match memory {
             _ if !is_access => None,
-            _ if self.is_example => Some(self.new_access(opcode, memory.first(), types[0], !volatile.is_empty())?),
+            _ if self.is_example => {
+                Some(self.new_access(opcode, memory.first(), types[0], !volatile.is_empty())?)
+            }
             [memory] => Some(self.access(opcode, memory)?),
             _ => return Err(term.fault(format!("{opcode} needs one `Mem(...)` after its arguments"))),
         };
         let count = if info.arity == Arity::RepeatDefs { wanted.max(2) } else { info.defs.len() };
-        let mut pieces = Expr::Number(if info.arity == Arity::RepeatDefs { count } else { args.len() } as i128);
+        let mut pieces =
+            Expr::Number(if info.arity == Arity::RepeatDefs { count } else { args.len() } as i128);
         let mut arguments = Vec::new();
         for (index, arg) in args.iter().enumerate() {
             let slot = info.use_slot(index);
             arguments.push(match slot {
                 Slot::Reg(type_index) => {
                     let kind = syntax::kind(opcode, slot);
-                    let inherits = matches!(kind, Kind::Any | Kind::Vector) && around == Kind::Float && opcode != Opcode::G_BITCAST;
+                    let inherits = matches!(kind, Kind::Any | Kind::Vector)
+                        && around == Kind::Float
+                        && opcode != Opcode::G_BITCAST;
                     let (origin, ty) = self.value(arg, if inherits { around } else { kind })?;
                     self.inference.equate(ty, types[usize::from(type_index)]);
                     Argument::Reg(origin)
@@ -67,7 +83,9 @@ impl Loader<'_, '_> {
     fn uniform(&mut self, term: &Term, param: Param) -> Result<Expr, Fault> {
         let expr = self.scope.param(term, param)?;
         if self.scope.reads_lanes(&expr) {
-            return Err(term.fault("this must be the same in every lane").help("match `Const` in place of `Lanes`"));
+            return Err(term
+                .fault("this must be the same in every lane")
+                .help("match `Const` in place of `Lanes`"));
         }
         Ok(expr)
     }
@@ -94,7 +112,9 @@ impl Loader<'_, '_> {
     /// A `Mem` term. What is built from now on goes where that access is.
     fn access(&mut self, opcode: Opcode, term: &Term) -> Result<Access, Fault> {
         let (of, part) = match term.call() {
-            Some((head, [of, part @ ..])) if head.as_str() == "Mem" && matches!(part.len(), 0 | 2) => (of, part),
+            Some((head, [of, part @ ..])) if head.as_str() == "Mem" && matches!(part.len(), 0 | 2) => {
+                (of, part)
+            }
             _ => return Err(term.fault("expected `Mem(access)` or `Mem(access, offset, type)`")),
         };
         let node = self.scope.node(of)?;
@@ -105,12 +125,20 @@ impl Loader<'_, '_> {
         }
         self.site = node;
         Ok(match part {
-            [offset, ty] => Access::Part(node, self.uniform(offset, Param::Number)?, self.scope.param(ty, Param::Type)?),
+            [offset, ty] => {
+                Access::Part(node, self.uniform(offset, Param::Number)?, self.scope.param(ty, Param::Type)?)
+            }
             _ => Access::Like(node),
         })
     }
 
-    fn new_access(&mut self, opcode: Opcode, ty: Option<&Term>, value: TypeId, volatile: bool) -> Result<Access, Fault> {
+    fn new_access(
+        &mut self,
+        opcode: Opcode,
+        ty: Option<&Term>,
+        value: TypeId,
+        volatile: bool,
+    ) -> Result<Access, Fault> {
         let mut flags = MemFlags::empty();
         flags.set(MemFlags::LOAD, opcode.has(Traits::LOADS));
         flags.set(MemFlags::STORE, opcode.has(Traits::STORES));
@@ -124,18 +152,29 @@ impl Loader<'_, '_> {
         let (mut always, mut optional) = (Flags::empty(), Vec::new());
         for &term in terms {
             match term.call() {
-                Some((head, [flags, holders @ ..])) if head.as_str() == "Keep" && (1..=16).contains(&holders.len()) => {
-                    let nodes = holders.iter().map(|holder| self.scope.node(holder)).collect::<Result<Vec<_>, _>>()?;
+                Some((head, [flags, holders @ ..]))
+                    if head.as_str() == "Keep" && (1..=16).contains(&holders.len()) =>
+                {
+                    let nodes = holders
+                        .iter()
+                        .map(|holder| self.scope.node(holder))
+                        .collect::<Result<Vec<_>, _>>()?;
                     for flag in syntax::flags(flags)? {
                         let each = nodes.iter().map(|&node| Expr::HasFlags(node, flag));
                         let all = each.reduce(|all, next| Expr::call(Builtin::And, [all, next]));
-                        optional.extend(all.map(|expr| (flag, Condition { expr, per_lane: false, span: term.span })));
+                        optional.extend(
+                            all.map(|expr| (flag, Condition { expr, per_lane: false, span: term.span })),
+                        );
                     }
                 }
                 Some((head, [condition, flags])) if head.as_str() == "If" => {
                     optional.push((syntax::flags(flags)?, self.scope.condition(condition)?));
                 }
-                Some((_, [_, ..])) => return Err(term.fault("expected a flag, `Keep(flag, instruction)` or `If(condition, flag)`")),
+                Some((_, [_, ..])) => {
+                    return Err(
+                        term.fault("expected a flag, `Keep(flag, instruction)` or `If(condition, flag)`")
+                    );
+                }
                 _ => always |= syntax::flags(term)?,
             }
         }

@@ -48,7 +48,17 @@ pub(super) struct Fields<'t> {
 impl<'t> Fields<'t> {
     pub(super) fn of(record: &'t Term) -> Result<Fields<'t>, Fault> {
         let [name, each, examples, priority, wide_booleans, body @ ..] = record.fields([
-            "name", "for", "examples", "priority", "wide_booleans", "defines", "match", "let", "when", "apply", "cases",
+            "name",
+            "for",
+            "examples",
+            "priority",
+            "wide_booleans",
+            "defines",
+            "match",
+            "let",
+            "when",
+            "apply",
+            "cases",
         ])?;
         Ok(Fields { name, each, examples, priority, wide_booleans, body })
     }
@@ -57,7 +67,10 @@ impl<'t> Fields<'t> {
 /// The records of a file.
 pub(super) fn records(source: &Source) -> Result<Vec<Term>, Fault> {
     if source.text().len() > MAX_BYTES {
-        return Err(Fault::new((0..0).into(), format!("a rule file may have at most {} MiB", MAX_BYTES >> 20)));
+        return Err(Fault::new(
+            (0..0).into(),
+            format!("a rule file may have at most {} MiB", MAX_BYTES >> 20),
+        ));
     }
     let file = Term::parse(source, source.span_of(source.text()))?;
     match head(&file) {
@@ -115,37 +128,48 @@ impl FileLoader<'_> {
             }
             _ => {
                 let known = KINDS.iter().map(|(name, _)| *name).chain(["Define", "Extern"]);
-                Err(record.fault("expected `Rule(...)`, `Lowering(...)` or `Pattern(...)`").suggest(Name::new(word), known))
+                Err(record
+                    .fault("expected `Rule(...)`, `Lowering(...)` or `Pattern(...)`")
+                    .suggest(Name::new(word), known))
             }
         }
     }
 
-    fn instance(&self, record: &Term, kind: RuleKind, values: &Values<'_>, index: u32) -> Result<Rule, Fault> {
+    fn instance(
+        &self,
+        record: &Term,
+        kind: RuleKind,
+        values: &Values<'_>,
+        index: u32,
+    ) -> Result<Rule, Fault> {
         let fields = Fields::of(record)?;
         let missing = |field: &str| record.fault(format!("this rule has no `{field}`"));
         let name = fields.name.ok_or_else(|| missing("name"))?;
         if name.text()?.is_empty() || name.text()?.contains(char::is_control) {
             return Err(name.fault("a rule's name is one line of text"));
         }
-        let expand = |term: Option<&Term>| term.map(|term| self.definitions.instantiate(term, values)).transpose();
+        let expand =
+            |term: Option<&Term>| term.map(|term| self.definitions.instantiate(term, values)).transpose();
         let body = fields.body.into_iter().map(expand).collect::<Result<Vec<_>, _>>()?;
         let [defines, matched, lets, when, apply, cases] = std::array::from_fn(|index| body[index].as_ref());
         if let Some(defines) = defines.filter(|_| kind != RuleKind::Pattern) {
             return Err(defines.fault("only a `Pattern` can define a matcher"));
         }
         let defines = defines.map(|term| term.text().map(Name::new)).transpose()?;
-        let (pattern, names) = pattern::load(matched.ok_or_else(|| missing("match"))?, kind, defines.is_some())?;
+        let (pattern, names) =
+            pattern::load(matched.ok_or_else(|| missing("match"))?, kind, defines.is_some())?;
         let lets = definitions(lets, &names)?;
         let mut scope = Scope::new(&pattern, &names, &lets, self.externs);
         let when = scope.conditions(when)?;
-        let cases = written_cases(apply, cases)?.ok_or_else(|| missing("apply"))?.into_iter().map(|(when, apply)| {
-            let mut when = scope.conditions(when)?;
-            let action = match kind {
-                RuleKind::Pattern => Action::Select(self.program(&mut scope, apply, defines)?),
-                _ => Action::Rewrite(rewrite::load(&mut scope, apply, &mut when)?),
-            };
-            Ok(Case { when, action, span: apply.span })
-        });
+        let cases =
+            written_cases(apply, cases)?.ok_or_else(|| missing("apply"))?.into_iter().map(|(when, apply)| {
+                let mut when = scope.conditions(when)?;
+                let action = match kind {
+                    RuleKind::Pattern => Action::Select(self.program(&mut scope, apply, defines)?),
+                    _ => Action::Rewrite(rewrite::load(&mut scope, apply, &mut when)?),
+                };
+                Ok(Case { when, action, span: apply.span })
+            });
         let cases = cases.collect::<Result<_, Fault>>()?;
 
         let priority = match expand(fields.priority)? {
@@ -157,13 +181,16 @@ impl FileLoader<'_> {
             Some(term) => syntax::truth(term).ok_or_else(|| term.fault("expected `true` or `false`"))?,
             None => kind == RuleKind::Pattern,
         };
-        let terms: Vec<_> = body.iter().map(|term| term.as_ref().map_or(String::new(), Term::to_string)).collect();
+        let terms: Vec<_> =
+            body.iter().map(|term| term.as_ref().map_or(String::new(), Term::to_string)).collect();
         let text = format!("{}\n{wide_booleans}\n{}", KINDS[kind as usize].0, terms.join("\n"));
         Ok(Rule {
             name: Name::new(name.text()?),
             instance: label(values),
             instance_index: index,
-            group: Name::new(&Path::new(self.source.name()).file_stem().unwrap_or_default().to_string_lossy()),
+            group: Name::new(
+                &Path::new(self.source.name()).file_stem().unwrap_or_default().to_string_lossy(),
+            ),
             kind,
             defines,
             priority,
@@ -178,19 +205,26 @@ impl FileLoader<'_> {
     }
 
     fn program(&self, scope: &mut Scope<'_>, apply: &Term, defines: Option<Name>) -> Result<Program, Fault> {
-        let set = self.instructions.ok_or_else(|| apply.fault("a `Pattern` needs a target that has instructions"))?;
+        let set = self
+            .instructions
+            .ok_or_else(|| apply.fault("a `Pattern` needs a target that has instructions"))?;
         let results = match scope.pattern.subject {
             Some(_) => usize::from(defines.is_none()),
             None => scope.pattern.node(NodeId::ROOT).results.len(),
         };
-        Program::load(apply, set, results, defines, &mut |term| scope.expr(term).map(|typed| (typed.expr, typed.sort)))
+        Program::load(apply, set, results, defines, &mut |term| {
+            scope.expr(term).map(|typed| (typed.expr, typed.sort))
+        })
     }
 }
 
 /// The `when` and `apply` of one case.
 type WrittenCase<'t> = (Option<&'t Term>, &'t Term);
 
-fn written_cases<'t>(apply: Option<&'t Term>, cases: Option<&'t Term>) -> Result<Option<Vec<WrittenCase<'t>>>, Fault> {
+fn written_cases<'t>(
+    apply: Option<&'t Term>,
+    cases: Option<&'t Term>,
+) -> Result<Option<Vec<WrittenCase<'t>>>, Fault> {
     let case = |case: &'t Term| {
         let [when, apply] = case.fields(["when", "apply"])?;
         Ok((when, apply.ok_or_else(|| case.fault("this case has no `apply`"))?))

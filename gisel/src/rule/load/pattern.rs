@@ -110,7 +110,13 @@ impl Loader {
         self.require_type(term, var, around.ty)
     }
 
-    fn wrapper<'t>(&mut self, term: &'t Term, head: Name, kind: Kind, mut around: Wrapping<'t>) -> Result<Var, Fault> {
+    fn wrapper<'t>(
+        &mut self,
+        term: &'t Term,
+        head: Name,
+        kind: Kind,
+        mut around: Wrapping<'t>,
+    ) -> Result<Var, Fault> {
         let inner = match head.as_str() {
             "Let" => {
                 let [names, inner] = term.exactly("Let(name, term)")?;
@@ -150,7 +156,13 @@ impl Loader {
         Ok(var)
     }
 
-    fn instruction(&mut self, term: &Term, opcode: Opcode, args: &[Term], around: Wrapping<'_>) -> Result<Var, Fault> {
+    fn instruction(
+        &mut self,
+        term: &Term,
+        opcode: Opcode,
+        args: &[Term],
+        around: Wrapping<'_>,
+    ) -> Result<Var, Fault> {
         let (info, id) = (opcode.info(), NodeId(self.pattern.nodes.len() as u8));
         let (args, flags) = syntax::split_flags(opcode, args);
         syntax::check_count(term, opcode, args.len())?;
@@ -160,10 +172,19 @@ impl Loader {
         let is_inner = id != NodeId::ROOT;
         let has_effects = opcode.has(Traits::STORES | Traits::SIDE_EFFECTS);
         if opcode.is_phi() || is_inner && has_effects && self.kind != RuleKind::Pattern {
-            return Err(term.fault(format!("{opcode} can't be matched here: its value depends on where it stands")));
+            return Err(
+                term.fault(format!("{opcode} can't be matched here: its value depends on where it stands"))
+            );
         }
-        let flags = flags.iter().try_fold(Flags::empty(), |all, flag| syntax::flags(flag).map(|flag| all | flag))?;
-        self.pattern.nodes.push(Node { opcode, flags, results: Vec::new(), args: Vec::new(), span: term.span });
+        let flags =
+            flags.iter().try_fold(Flags::empty(), |all, flag| syntax::flags(flag).map(|flag| all | flag))?;
+        self.pattern.nodes.push(Node {
+            opcode,
+            flags,
+            results: Vec::new(),
+            args: Vec::new(),
+            span: term.span,
+        });
 
         let names = around.names.map_or(&[][..], Term::items);
         let count = if info.arity == Arity::RepeatDefs { names.len().max(2) } else { info.defs.len() };
@@ -173,13 +194,22 @@ impl Loader {
         }
         let mut results = Vec::new();
         for index in 0..count.max(1) {
-            let name = if names.len() > 1 { names.get(index) } else { names.first().filter(|_| index == around.result) };
+            let name = if names.len() > 1 {
+                names.get(index)
+            } else {
+                names.first().filter(|_| index == around.result)
+            };
             let form = if count == 0 { Form::Instruction(id) } else { Form::Result(id, index as u8) };
-            results.push(self.variable(name.unwrap_or(term), name.map(syntax::binder).transpose()?.flatten(), form)?);
+            results.push(self.variable(
+                name.unwrap_or(term),
+                name.map(syntax::binder).transpose()?.flatten(),
+                form,
+            )?);
         }
         let value = results[around.result.min(results.len() - 1)];
         results.truncate(count);
-        let args = args.iter().enumerate().map(|(index, arg)| self.argument(arg, opcode, info.use_slot(index)));
+        let args =
+            args.iter().enumerate().map(|(index, arg)| self.argument(arg, opcode, info.use_slot(index)));
         let args = args.collect::<Result<_, _>>()?;
         let node = &mut self.pattern.nodes[usize::from(id.0)];
         (node.results, node.args) = (results, args);
@@ -195,7 +225,9 @@ impl Loader {
             (Slot::Reg(_), _) => return self.value(term, syntax::kind(opcode, slot), Wrapping::default()),
             (Slot::IntPredicate | Slot::FloatPredicate, _) => {
                 match term.word().and_then(|word| syntax::predicate(word, slot == Slot::FloatPredicate)) {
-                    Some(predicate) => (None, Form::Predicate(Some(syntax::check_predicate(term, predicate, slot)?))),
+                    Some(predicate) => {
+                        (None, Form::Predicate(Some(syntax::check_predicate(term, predicate, slot)?)))
+                    }
                     None => (syntax::binder(term)?, Form::Predicate(None)),
                 }
             }
@@ -215,9 +247,14 @@ impl Loader {
 
 fn check_acyclic(pattern: &Pattern) -> Result<(), Fault> {
     let edges = pattern.vars().flat_map(|var| pattern.inputs(var).iter().map(move |input| (var.0, input.0)));
-    let graph = petgraph::graph::DiGraph::<(), ()>::from_edges(edges.map(|(from, to)| (u32::from(from), u32::from(to))));
+    let graph = petgraph::graph::DiGraph::<(), ()>::from_edges(
+        edges.map(|(from, to)| (u32::from(from), u32::from(to))),
+    );
     petgraph::algo::toposort(&graph, None).map(drop).map_err(|cycle| {
-        Fault::new(pattern.variables[cycle.node_id().index()].span, "this value would be computed from itself")
+        Fault::new(
+            pattern.variables[cycle.node_id().index()].span,
+            "this value would be computed from itself",
+        )
     })
 }
 
@@ -234,10 +271,14 @@ fn infer_classes(pattern: &mut Pattern) -> Result<(), Fault> {
     }
     for var in pattern.vars() {
         let members = || pattern.vars().filter(|other| classes.equiv(other.0, var.0));
-        let (class, ty) = (members().next().unwrap_or(var), members().find_map(|other| pattern.variable(other).ty));
+        let (class, ty) =
+            (members().next().unwrap_or(var), members().find_map(|other| pattern.variable(other).ty));
         let variable = &mut pattern.variables[usize::from(var.0)];
         if let Some((own, other)) = variable.ty.zip(ty).filter(|(own, other)| own != other) {
-            return Err(Fault::new(variable.span, format!("this is {own}, but its instruction makes it {other}")));
+            return Err(Fault::new(
+                variable.span,
+                format!("this is {own}, but its instruction makes it {other}"),
+            ));
         }
         (variable.class, variable.ty) = (class, ty);
     }
@@ -245,7 +286,10 @@ fn infer_classes(pattern: &mut Pattern) -> Result<(), Fault> {
         for (var, slot) in node.operands() {
             let (kind, variable) = (syntax::kind(node.opcode, slot), pattern.variable(var));
             if let Some(ty) = variable.ty.filter(|&ty| !kind.accepts(ty)) {
-                return Err(Fault::new(variable.span, format!("{} needs {} here, not {ty}", node.opcode, kind.describe())));
+                return Err(Fault::new(
+                    variable.span,
+                    format!("{} needs {} here, not {ty}", node.opcode, kind.describe()),
+                ));
             }
         }
     }

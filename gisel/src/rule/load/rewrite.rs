@@ -7,8 +7,8 @@ use crate::build::Numeric;
 use crate::mir::{Kind, Name, Opcode};
 use crate::rule::function::Param;
 use crate::rule::{
-    Builtin, Condition, ConstantValue, Expr, Fault, Form, NodeId, Origin, Pattern, Product, Rewrite, Sort, Step, Term,
-    TermKind, TypeId, Var,
+    Builtin, Condition, ConstantValue, Expr, Fault, Form, NodeId, Origin, Pattern, Product, Rewrite, Sort,
+    Step, Term, TermKind, TypeId, Var,
 };
 
 /// The most steps in one rewrite.
@@ -20,15 +20,25 @@ pub(super) type Built = (Origin, TypeId);
 /// Checks the `apply` of a case, and adds the conditions that it implies to `when`.
 pub(super) fn load(scope: &mut Scope<'_>, apply: &Term, when: &mut Vec<Condition>) -> Result<Rewrite, Fault> {
     let root = scope.pattern.node(NodeId::ROOT);
-    let kinds: Vec<_> = root.operands().take(root.results.len()).map(|(_, slot)| syntax::kind(root.opcode, slot)).collect();
+    let kinds: Vec<_> =
+        root.operands().take(root.results.len()).map(|(_, slot)| syntax::kind(root.opcode, slot)).collect();
     let mut loader = Loader::new(scope, false);
     let mut values = loader.results(apply, &kinds)?;
     if kinds.len() == 1 {
         values.truncate(1);
     }
     if values.len() != kinds.len() {
-        let fault = apply.fault(format!("{} has {} results, but this gives {}", root.opcode, kinds.len(), values.len()));
-        return Err(if values.len() == 1 && kinds.len() > 1 { fault.help("give a tuple: `(value, flag)`") } else { fault });
+        let fault = apply.fault(format!(
+            "{} has {} results, but this gives {}",
+            root.opcode,
+            kinds.len(),
+            values.len()
+        ));
+        return Err(if values.len() == 1 && kinds.len() > 1 {
+            fault.help("give a tuple: `(value, flag)`")
+        } else {
+            fault
+        });
     }
     let mut implied = |function, var, span| {
         when.insert(0, Condition { expr: Expr::call(function, [Expr::Var(var)]), per_lane: false, span });
@@ -116,14 +126,21 @@ impl<'s, 'a> Loader<'s, 'a> {
         let mut values = Vec::new();
         for item in term.items() {
             let is_unused = item.word().is_some_and(|word| word.as_str() == "_");
-            let value = if is_unused { Some(None) } else { self.values(item, kind(values.len()), 1)?.first().copied().map(Some) };
+            let value = if is_unused {
+                Some(None)
+            } else {
+                self.values(item, kind(values.len()), 1)?.first().copied().map(Some)
+            };
             values.extend(value);
         }
         Ok(values)
     }
 
     pub(super) fn value(&mut self, term: &Term, kind: Kind) -> Result<Built, Fault> {
-        self.values(term, kind, 1)?.first().copied().ok_or_else(|| term.fault("this instruction has no result"))
+        self.values(term, kind, 1)?
+            .first()
+            .copied()
+            .ok_or_else(|| term.fault("this instruction has no result"))
     }
 
     /// All the results of `term`, in a place that holds `kind` and expects `wanted` of them.
@@ -131,20 +148,30 @@ impl<'s, 'a> Loader<'s, 'a> {
         self.scope.enter(term)?;
         let values = match (syntax::instruction(term)?, &term.kind) {
             (Some((opcode, args)), _) => self.instruction(term, opcode, args, kind, wanted)?,
-            (_, TermKind::Call(head, _)) if let Some(values) = self.form(term, *head, kind, wanted)? => values,
-            (_, TermKind::Word(word)) if let Some(value) = self.named_value(term, *word, kind)? => vec![value],
+            (_, TermKind::Call(head, _)) if let Some(values) = self.form(term, *head, kind, wanted)? => {
+                values
+            }
+            (_, TermKind::Word(word)) if let Some(value) = self.named_value(term, *word, kind)? => {
+                vec![value]
+            }
             _ => vec![self.constant(term, kind)?],
         };
         self.scope.leave();
         Ok(values)
     }
 
-    pub(super) fn push(&mut self, term: &Term, product: Product, results: Vec<TypeId>) -> Result<Vec<Built>, Fault> {
+    pub(super) fn push(
+        &mut self,
+        term: &Term,
+        product: Product,
+        results: Vec<TypeId>,
+    ) -> Result<Vec<Built>, Fault> {
         if self.steps.len() == MAX_STEPS || results.len() >= usize::from(u8::MAX) {
             return Err(term.fault(format!("a case may build at most {MAX_STEPS} values")));
         }
         let step = self.steps.len() as u16;
-        let values = results.iter().zip(0..).map(|(&ty, result)| (Origin::Built { step, result }, ty)).collect();
+        let values =
+            results.iter().zip(0..).map(|(&ty, result)| (Origin::Built { step, result }, ty)).collect();
         self.steps.push(Step { product, results, site: self.site, span: term.span });
         Ok(values)
     }
@@ -161,17 +188,23 @@ impl<'s, 'a> Loader<'s, 'a> {
     /// The register that `word` names, unless it is an expression.
     fn named_value(&mut self, term: &Term, word: Name, kind: Kind) -> Result<Option<Built>, Fault> {
         let too_late = || term.fault(format!("`{word}` may not exist yet where the new load goes"));
-        let step_of = |(origin, _): Built| if let Origin::Built { step, .. } = origin { Some(usize::from(step)) } else { None };
+        let step_of = |(origin, _): Built| {
+            if let Origin::Built { step, .. } = origin { Some(usize::from(step)) } else { None }
+        };
         if let Some(&(_, value)) = self.named.iter().find(|(name, _)| *name == word) {
             let is_early = match value.0 {
                 Origin::Matched(var) => self.is_available(var),
-                Origin::Built { step, .. } => [NodeId::ROOT, self.steps[usize::from(step)].site].contains(&self.site),
+                Origin::Built { step, .. } => {
+                    [NodeId::ROOT, self.steps[usize::from(step)].site].contains(&self.site)
+                }
             };
             return if is_early { Ok(Some(value)) } else { Err(too_late()) };
         }
         if let Some(var) = self.scope.var(word) {
             return match &self.scope.pattern.variable(var).form {
-                Form::Result(NodeId::ROOT, _) => Err(term.fault("`apply` replaces the root, so it can't use the root's value")),
+                Form::Result(NodeId::ROOT, _) => {
+                    Err(term.fault("`apply` replaces the root, so it can't use the root's value"))
+                }
                 form if !form.is_register() => Ok(None),
                 _ if self.is_available(var) => Ok(Some(self.matched(term, var))),
                 form if form.is_constant() => Ok(None),
@@ -183,7 +216,9 @@ impl<'s, 'a> Loader<'s, 'a> {
             let value = self.value(definition, kind)?;
             self.scope.lets = outer;
             // A constant is made anew at each use, so that each can have its own type.
-            if step_of(value).is_some_and(|step| !matches!(self.steps[step].product, Product::Constant { .. })) {
+            if step_of(value)
+                .is_some_and(|step| !matches!(self.steps[step].product, Product::Constant { .. }))
+            {
                 self.named.push((word, value));
             }
             return Ok(Some(value));
@@ -202,23 +237,35 @@ impl<'s, 'a> Loader<'s, 'a> {
         let pattern = self.scope.pattern;
         let mut reached = pattern.node(self.site).args.iter().fold(0u64, |set, arg| set | 1 << arg.0);
         for _ in &pattern.variables {
-            let inputs = pattern.vars().filter(|from| reached >> from.0 & 1 == 1).flat_map(|from| pattern.inputs(from));
+            let inputs = pattern
+                .vars()
+                .filter(|from| reached >> from.0 & 1 == 1)
+                .flat_map(|from| pattern.inputs(from));
             reached = inputs.fold(reached, |set, input| set | 1 << input.0);
         }
         self.site == NodeId::ROOT || reached >> var.0 & 1 == 1
     }
 
     /// A call that is neither an instruction nor an expression.
-    fn form(&mut self, term: &Term, head: Name, kind: Kind, wanted: usize) -> Result<Option<Vec<Built>>, Fault> {
+    fn form(
+        &mut self,
+        term: &Term,
+        head: Name,
+        kind: Kind,
+        wanted: usize,
+    ) -> Result<Option<Vec<Built>>, Fault> {
         let only = |what: &str| term.exactly::<1>(&format!("{head}({what})")).map(|[inner]| inner);
         Ok(Some(match head.as_str() {
             "Let" => {
                 let [names, inner] = term.exactly("Let(name, term)")?;
                 let values = self.values(inner, kind, wanted.max(names.items().len()))?;
                 for (index, name) in names.items().iter().enumerate() {
-                    let value = *values.get(index).ok_or_else(|| name.fault("there is no result for this name"))?;
+                    let value =
+                        *values.get(index).ok_or_else(|| name.fault("there is no result for this name"))?;
                     let Some(word) = syntax::binder(name)? else { continue };
-                    if self.scope.var(word).is_some() || !self.is_example && self.named.iter().any(|(n, _)| *n == word) {
+                    if self.scope.var(word).is_some()
+                        || !self.is_example && self.named.iter().any(|(n, _)| *n == word)
+                    {
                         return Err(name.fault(format!("`{word}` already names something else")));
                     }
                     self.named.insert(0, (word, value));
@@ -234,7 +281,11 @@ impl<'s, 'a> Loader<'s, 'a> {
                 let (scalar, element) = self.value(only("value")?, kind)?;
                 let (vector, ty) = self.push_one(term, Product::Splat(scalar))?;
                 let types = vec![element, ty];
-                self.inference.relate(Relation { opcode: Opcode::G_EXTRACT_VECTOR_ELT, types, pieces: Expr::Number(1) });
+                self.inference.relate(Relation {
+                    opcode: Opcode::G_EXTRACT_VECTOR_ELT,
+                    types,
+                    pieces: Expr::Number(1),
+                });
                 vec![(vector, ty)]
             }
             "Used" if self.is_example => {
@@ -247,7 +298,9 @@ impl<'s, 'a> Loader<'s, 'a> {
                 let ty = self.scope.param(ty, Param::Type)?;
                 self.stated(ty, inner, kind, wanted)?
             }
-            _ if let Some(ty) = syntax::type_named(head) => self.stated(Expr::Type(ty), only("term")?, kind, wanted)?,
+            _ if let Some(ty) = syntax::type_named(head) => {
+                self.stated(Expr::Type(ty), only("term")?, kind, wanted)?
+            }
             _ => return Ok(None),
         }))
     }
@@ -256,7 +309,11 @@ impl<'s, 'a> Loader<'s, 'a> {
         let values = self.values(inner, kind, wanted)?;
         match values.first() {
             Some(&(Origin::Built { .. }, id)) => self.inference.state(id, ty),
-            Some(_) => return Err(inner.fault("a matched value has its type already").help("test it in `match` or `when`")),
+            Some(_) => {
+                return Err(inner
+                    .fault("a matched value has its type already")
+                    .help("test it in `match` or `when`"));
+            }
             None => return Err(inner.fault("this instruction has no result")),
         }
         Ok(values)
@@ -265,7 +322,8 @@ impl<'s, 'a> Loader<'s, 'a> {
     fn constant(&mut self, term: &Term, kind: Kind) -> Result<Built, Fault> {
         if let Some(value) = syntax::float(term, kind) {
             let value = ConstantValue::Float(value);
-            return self.push_one(term, Product::Constant { value, per_lane: false, numeric: Numeric::Float });
+            return self
+                .push_one(term, Product::Constant { value, per_lane: false, numeric: Numeric::Float });
         }
         let typed = self.scope.expr(term)?;
         let per_lane = self.scope.reads_lanes(&typed.expr);

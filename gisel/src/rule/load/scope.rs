@@ -5,7 +5,9 @@ use super::syntax;
 use crate::mir::{Name, Opcode, Traits};
 use crate::rule::eval::node_of;
 use crate::rule::function::Param;
-use crate::rule::{Builtin, Condition, Expr, Extern, Fault, Form, NodeId, Pattern, Sort, Term, TermKind, Var};
+use crate::rule::{
+    Builtin, Condition, Expr, Extern, Fault, Form, NodeId, Pattern, Sort, Term, TermKind, Var,
+};
 
 /// The entries of a `let`.
 pub(super) type Lets<'a> = &'a [(Name, &'a Term)];
@@ -39,7 +41,12 @@ pub(super) struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    pub(super) fn new(pattern: &'a Pattern, names: &'a [(Name, Var)], lets: Lets<'a>, externs: &'a [Extern]) -> Self {
+    pub(super) fn new(
+        pattern: &'a Pattern,
+        names: &'a [(Name, Var)],
+        lets: Lets<'a>,
+        externs: &'a [Extern],
+    ) -> Self {
         let has = |opcode| pattern.nodes.iter().any(|node| node.opcode == opcode);
         let float_predicates = has(Opcode::G_FCMP) && !has(Opcode::G_ICMP);
         Scope { pattern, names, lets, externs, float_predicates, budget: Budget::default(), depth: 0 }
@@ -85,7 +92,9 @@ impl<'a> Scope<'a> {
 
     /// Whether `expr` may differ from lane to lane.
     pub(super) fn reads_lanes(&self, expr: &Expr) -> bool {
-        expr.any(&mut |expr| matches!(*expr, Expr::Var(var) if self.pattern.variable(var).form == Form::Lanes))
+        expr.any(
+            &mut |expr| matches!(*expr, Expr::Var(var) if self.pattern.variable(var).form == Form::Lanes),
+        )
     }
 
     /// `term` as an argument that takes `param`.
@@ -95,18 +104,28 @@ impl<'a> Scope<'a> {
     }
 
     /// [`Self::convert`], or a fault at `term`.
-    pub(super) fn require(&self, term: &Term, typed: &Typed, param: Param, shared: Option<&Expr>) -> Result<Expr, Fault> {
+    pub(super) fn require(
+        &self,
+        term: &Term,
+        typed: &Typed,
+        param: Param,
+        shared: Option<&Expr>,
+    ) -> Result<Expr, Fault> {
         self.convert(typed, param, shared).ok_or_else(|| {
-            let fault = term.fault(format!("expected {}, but this is {}", param.describe(), typed.sort.describe()));
+            let fault =
+                term.fault(format!("expected {}, but this is {}", param.describe(), typed.sort.describe()));
             match typed.sort {
-                Sort::Value if !self.has_bits(typed) => fault.help(format!("to compute with it, match `Const({term})`")),
+                Sort::Value if !self.has_bits(typed) => {
+                    fault.help(format!("to compute with it, match `Const({term})`"))
+                }
                 _ => fault,
             }
         })
     }
 
     pub(super) fn has_bits(&self, typed: &Typed) -> bool {
-        typed.sort == Sort::Bits || matches!(typed.expr, Expr::Var(var) if self.pattern.variable(var).form.is_constant())
+        typed.sort == Sort::Bits
+            || matches!(typed.expr, Expr::Var(var) if self.pattern.variable(var).form.is_constant())
     }
 
     /// `typed` as `param`, if it can be one. `shared` is the type of the function's other bits.
@@ -150,7 +169,9 @@ impl<'a> Scope<'a> {
                 Typed::new(Expr::Mask(lanes.collect::<Result<_, _>>()?), Sort::Mask)
             }
             TermKind::Float(value) => {
-                return Err(term.fault("a float needs a type here").help(format!("write `Float({value:?}, type)`")));
+                return Err(term
+                    .fault("a float needs a type here")
+                    .help(format!("write `Float({value:?}, type)`")));
             }
             _ => return Err(term.fault("expected an expression")),
         };
@@ -177,17 +198,24 @@ impl<'a> Scope<'a> {
             self.lets = outer;
             return typed;
         }
-        Ok(match (syntax::truth(term), syntax::predicate(word, self.float_predicates), syntax::type_named(word)) {
-            (Some(value), _, _) => Typed::new(Expr::Bool(value), Sort::Bool),
-            (_, Some(predicate), _) => Typed::new(Expr::Predicate(predicate), Sort::Predicate),
-            (_, _, Some(ty)) => Typed::new(Expr::Type(ty), Sort::Type),
-            _ if word.as_str().starts_with(char::is_uppercase) => self.call(term, word, &[])?,
-            _ => {
-                let names = self.names.iter().map(|(name, _)| name).chain(self.lets.iter().map(|(name, _)| name));
-                let fault = term.fault(format!("nothing in `match` or `let` is called `{word}`"));
-                return Err(fault.suggest(word, names.map(|name| name.as_str())));
-            }
-        })
+        Ok(
+            match (
+                syntax::truth(term),
+                syntax::predicate(word, self.float_predicates),
+                syntax::type_named(word),
+            ) {
+                (Some(value), _, _) => Typed::new(Expr::Bool(value), Sort::Bool),
+                (_, Some(predicate), _) => Typed::new(Expr::Predicate(predicate), Sort::Predicate),
+                (_, _, Some(ty)) => Typed::new(Expr::Type(ty), Sort::Type),
+                _ if word.as_str().starts_with(char::is_uppercase) => self.call(term, word, &[])?,
+                _ => {
+                    let names =
+                        self.names.iter().map(|(name, _)| name).chain(self.lets.iter().map(|(name, _)| name));
+                    let fault = term.fault(format!("nothing in `match` or `let` is called `{word}`"));
+                    return Err(fault.suggest(word, names.map(|name| name.as_str())));
+                }
+            },
+        )
     }
 
     /// The type of `var`, spelt alike for all variables that are known to share it. It names a variable that
@@ -198,6 +226,8 @@ impl<'a> Scope<'a> {
             let other = self.pattern.variable(other);
             other.class == variable.class && other.form != Form::Lanes
         };
-        variable.ty.map_or_else(|| Expr::Var(self.pattern.vars().find(fits).unwrap_or(variable.class)), Expr::Type)
+        variable
+            .ty
+            .map_or_else(|| Expr::Var(self.pattern.vars().find(fits).unwrap_or(variable.class)), Expr::Type)
     }
 }

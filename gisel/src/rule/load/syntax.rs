@@ -17,14 +17,18 @@ pub(super) fn opcode(term: &Term, name: Name) -> Result<Opcode, Fault> {
     match Opcode::lookup(name.as_str()) {
         Some(opcode) if opcode.info().arity != Arity::Unchecked => Ok(opcode),
         Some(_) => Err(term.fault(format!("`{name}` has no fixed operands, so a rule can't use it"))),
-        None => Err(term.fault(format!("there is no opcode `{name}`")).suggest(name, Opcode::all().map(Opcode::name))),
+        None => Err(term
+            .fault(format!("there is no opcode `{name}`"))
+            .suggest(name, Opcode::all().map(Opcode::name))),
     }
 }
 
 /// An instruction's argument terms apart from its trailing list of flags.
 pub(super) fn split_flags(opcode: Opcode, args: &[Term]) -> (&[Term], &[Term]) {
     match args.split_last() {
-        Some((Term { kind: TermKind::List(flags), .. }, rest)) if opcode.info().use_slot(rest.len()) != Slot::Mask => {
+        Some((Term { kind: TermKind::List(flags), .. }, rest))
+            if opcode.info().use_slot(rest.len()) != Slot::Mask =>
+        {
             (rest, flags)
         }
         _ => (args, &[]),
@@ -45,8 +49,12 @@ pub(super) fn check_count(term: &Term, opcode: Opcode, count: usize) -> Result<(
 pub(super) fn flags(term: &Term) -> Result<Flags, Fault> {
     term.items().iter().try_fold(Flags::empty(), |all, item| {
         let word = item.word().ok_or_else(|| item.fault("expected a flag, such as `nsw`"))?;
-        let flag = if word.as_str() == "fast" { Some(Flags::FAST_MATH) } else { Flags::from_keyword(word.as_str()) };
-        Ok(all | flag.ok_or_else(|| item.fault(format!("there is no flag `{word}`")).suggest(word, Flags::KEYWORDS))?)
+        let flag =
+            if word.as_str() == "fast" { Some(Flags::FAST_MATH) } else { Flags::from_keyword(word.as_str()) };
+        Ok(all
+            | flag.ok_or_else(|| {
+                item.fault(format!("there is no flag `{word}`")).suggest(word, Flags::KEYWORDS)
+            })?)
     })
 }
 
@@ -60,8 +68,12 @@ pub(super) fn predicate(word: Name, float: bool) -> Option<Predicate> {
 /// Checks that `predicate` is of the kind that `slot` holds.
 pub(super) fn check_predicate(term: &Term, predicate: Predicate, slot: Slot) -> Result<Predicate, Fault> {
     match (predicate, slot) {
-        (Predicate::Int(_), Slot::FloatPredicate) => Err(term.fault(format!("`{term}` is a predicate of G_ICMP"))),
-        (Predicate::Float(_), Slot::IntPredicate) => Err(term.fault(format!("`{term}` is a predicate of G_FCMP"))),
+        (Predicate::Int(_), Slot::FloatPredicate) => {
+            Err(term.fault(format!("`{term}` is a predicate of G_ICMP")))
+        }
+        (Predicate::Float(_), Slot::IntPredicate) => {
+            Err(term.fault(format!("`{term}` is a predicate of G_FCMP")))
+        }
         _ => Ok(predicate),
     }
 }
@@ -69,7 +81,8 @@ pub(super) fn check_predicate(term: &Term, predicate: Predicate, slot: Slot) -> 
 /// The type that `word` spells.
 pub(super) fn type_named(word: Name) -> Option<Llt> {
     let text = word.as_str();
-    (text.starts_with(['s', 'p', 'v', 'n']) && text.ends_with(|c: char| c.is_ascii_digit())).then(|| text.parse().ok())?
+    (text.starts_with(['s', 'p', 'v', 'n']) && text.ends_with(|c: char| c.is_ascii_digit()))
+        .then(|| text.parse().ok())?
 }
 
 /// The float that `term` is, in a place that holds a value of `kind`.
@@ -96,7 +109,9 @@ pub(super) fn kind(opcode: Opcode, slot: Slot) -> Kind {
 pub(super) fn binder(term: &Term) -> Result<Option<Name>, Fault> {
     match term.word() {
         Some(word) if word.as_str() == "_" => Ok(None),
-        Some(word) if !word.as_str().starts_with(char::is_uppercase) && truth(term).is_none() => Ok(Some(word)),
+        Some(word) if !word.as_str().starts_with(char::is_uppercase) && truth(term).is_none() => {
+            Ok(Some(word))
+        }
         _ => Err(term.fault(format!("expected a name that starts with a small letter, not `{term}`"))),
     }
 }

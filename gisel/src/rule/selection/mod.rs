@@ -9,5 +9,5 @@ mod table;
 
 pub use program::Program;
 pub(crate) use program::{Argument, Key, Node, Site};
-pub use table::{ClassId, InstructionSet};
 pub(crate) use table::{Class, FamilyId, Form, Place, TypeKey, Yield};
+pub use table::{ClassId, InstructionSet};

@@ -14,14 +14,22 @@ pub(crate) enum Node {
     /// What a `Let` named.
     Named(usize),
     /// The instruction that was chosen for a [`Site`].
-    Instruction { site: usize, args: Vec<Node>, inherits_flags: bool },
+    Instruction {
+        site: usize,
+        args: Vec<Node>,
+        inherits_flags: bool,
+    },
     Native(usize, Vec<Node>),
     /// The patterns that define a name, applied to an input.
     Matcher(usize, usize),
     /// The address of the first of these matched accesses, with the memory operands of all.
     Access(Vec<usize>),
     /// Keeps the leading operands under consecutive names.
-    Let { first: usize, count: usize, value: Box<Node> },
+    Let {
+        first: usize,
+        count: usize,
+        value: Box<Node>,
+    },
     Pick(usize, Box<Node>),
     Sequence(Vec<Node>),
     Tuple(Vec<Node>),
@@ -60,7 +68,9 @@ impl Argument {
         use Argument::*;
         match place {
             Place::Register(..) | Place::Fixed(..) => matches!(self, Value(_) | Made(Yield::Register)),
-            Place::Immediate(_) => matches!(self, Value(_) | Constant(_) | Number(_) | Made(Yield::Immediate)),
+            Place::Immediate(_) => {
+                matches!(self, Value(_) | Constant(_) | Number(_) | Made(Yield::Immediate))
+            }
             Place::Memory => matches!(self, Access(_) | Made(Yield::Memory)),
             Place::Load(_) => matches!(self, Value(_)),
             _ => self == Made(Yield::Other),
@@ -137,7 +147,9 @@ impl Program {
                 kinds.starts_with(&wanted).then_some(()).ok_or_else(|| describe(&wanted))
             }
         };
-        fits.map_err(|wanted| apply.fault(format!("this gives {}, where {wanted} is needed", describe(&kinds))))?;
+        fits.map_err(|wanted| {
+            apply.fault(format!("this gives {}, where {wanted} is needed", describe(&kinds)))
+        })?;
         Ok(Program { body: node, ..loader.program })
     }
 
@@ -275,7 +287,8 @@ impl Loader<'_> {
                 Ok(Loaded::new(Node::Number(value), [Argument::Number(value)]))
             }
             TermKind::Tuple(items) => {
-                let loaded = items.iter().map(|item| self.one_register(item)).collect::<Result<Vec<_>, _>>()?;
+                let loaded =
+                    items.iter().map(|item| self.one_register(item)).collect::<Result<Vec<_>, _>>()?;
                 let yields = vec![Argument::Made(Yield::Register); items.len()];
                 Ok(Loaded::new(Node::Tuple(loaded.into_iter().map(|item| item.node).collect()), yields))
             }
@@ -288,7 +301,9 @@ impl Loader<'_> {
                 let yields = last.yields.iter().map(|argument| Argument::Made(argument.kind())).collect();
                 Ok(Loaded { node: Node::Sequence(nodes), yields, ..last })
             }
-            TermKind::Word(word) if let Some(index) = self.named.iter().rposition(|entry| entry.0 == *word) => {
+            TermKind::Word(word)
+                if let Some(index) = self.named.iter().rposition(|entry| entry.0 == *word) =>
+            {
                 let (_, kind, key) = self.named[index];
                 Ok(Loaded { key, ..Loaded::new(Node::Named(index), [Argument::Made(kind)]) })
             }
@@ -310,7 +325,10 @@ impl Loader<'_> {
             if loaded.yields.len() != callee.takes {
                 return Err(term.fault(format!("`{head}` takes {} arguments", callee.takes)));
             }
-            return Ok(Loaded { sets_state: loaded.sets_state, ..Loaded::calling(Node::Native(index, nodes), callee) });
+            return Ok(Loaded {
+                sets_state: loaded.sets_state,
+                ..Loaded::calling(Node::Native(index, nodes), callee)
+            });
         }
         if let Some((index, _, callee)) = set.matchers.get_full(&head) {
             let [value] = term.exactly(&format!("{head}(value)"))?;
@@ -322,7 +340,9 @@ impl Loader<'_> {
             "Mem" => {
                 let inputs = args.iter().map(|arg| self.value(arg)).collect::<Result<Vec<_>, _>>()?;
                 let Some(&first) = inputs.first().filter(|_| set.address.is_some()) else {
-                    return Err(term.fault("expected `Mem(access, ...)`, and an `Address` record in the table"));
+                    return Err(
+                        term.fault("expected `Mem(access, ...)`, and an `Address` record in the table")
+                    );
                 };
                 self.program.accesses.extend(&inputs);
                 Loaded::new(Node::Access(inputs), [Argument::Access(first)])
@@ -366,13 +386,18 @@ impl Loader<'_> {
                 if loaded.yields.len() <= index || loaded.yields.iter().any(|a| a.kind() != Yield::Register) {
                     return Err(inner.fault("this has no such result"));
                 }
-                Loaded { yields: vec![Argument::Made(Yield::Register)], ..loaded.wrap(|n| Node::Pick(index, n)) }
+                Loaded {
+                    yields: vec![Argument::Made(Yield::Register)],
+                    ..loaded.wrap(|n| Node::Pick(index, n))
+                }
             }
             "In" => {
                 let [class, value] = term.exactly("In(class, value)")?;
                 Loaded::register(Node::In(self.class(class)?, Box::new(self.one_register(value)?.node)))
             }
-            "Undefined" => Loaded::register(Node::Undefined(self.class(&term.exactly::<1>("Undefined(class)")?[0])?)),
+            "Undefined" => {
+                Loaded::register(Node::Undefined(self.class(&term.exactly::<1>("Undefined(class)")?[0])?))
+            }
             "Get" => Loaded::register(Node::Get(self.physical(&term.exactly::<1>("Get(register)")?[0])?)),
             "Set" => {
                 let [register, value] = term.exactly("Set(register, value)")?;

@@ -78,9 +78,12 @@ impl InstructionSet {
             return Err(own.fault(format!("the class `{own}` is defined twice")));
         }
         let class = match within.map(earlier).transpose()? {
-            Some(outer) => {
-                Class { name: name(own)?, sizes: Vec::new(), within: Some(outer), ..self.class(outer).clone() }
-            }
+            Some(outer) => Class {
+                name: name(own)?,
+                sizes: Vec::new(),
+                within: Some(outer),
+                ..self.class(outer).clone()
+            },
             None => {
                 let sizes = required(record, sizes, "sizes")?.items().iter().map(count);
                 let sizes = sizes.collect::<Result<Vec<_>, _>>()?;
@@ -95,7 +98,8 @@ impl InstructionSet {
                 }
             }
         };
-        let id = u8::try_from(self.classes.len()).map_err(|_| record.fault("a table has at most 256 classes"))?;
+        let id =
+            u8::try_from(self.classes.len()).map_err(|_| record.fault("a table has at most 256 classes"))?;
         self.registers.extend(words(registers, &[])?.iter().map(|word| (Name::new(word), ClassId(id))));
         self.classes.push(class);
         Ok(())
@@ -124,17 +128,20 @@ impl InstructionSet {
     }
 
     fn read_forms(&mut self, record: &Term) -> Result<(), Fault> {
-        let [each, family, ty, bank, needs, twin, reads, writes, flags, commutes, align, forms] =
-            record.fields([
-                "for", "family", "type", "bank", "needs", "twin", "reads", "writes", "flags", "commutes", "align",
-                "forms",
+        let [each, family, ty, bank, needs, twin, reads, writes, flags, commutes, align, forms] = record
+            .fields([
+                "for", "family", "type", "bank", "needs", "twin", "reads", "writes", "flags", "commutes",
+                "align", "forms",
             ])?;
         let forms = required(record, forms, "forms")?;
         for instance in instances(each)? {
             let words = |term| words(term, &instance);
-            let names = |term| words(term).map(|words| words.iter().map(|word| Name::new(word)).collect::<Vec<_>>());
+            let names =
+                |term| words(term).map(|words| words.iter().map(|word| Name::new(word)).collect::<Vec<_>>());
             let keys = match ty {
-                Some(ty) => words(Some(ty))?.iter().map(|word| type_key(ty, word)).collect::<Result<_, _>>()?,
+                Some(ty) => {
+                    words(Some(ty))?.iter().map(|word| type_key(ty, word)).collect::<Result<_, _>>()?
+                }
                 None => vec![TypeKey::Any],
             };
             let bank = names(bank)?.pop();
@@ -161,7 +168,8 @@ impl InstructionSet {
             };
             let families = names(family)?;
             // A twin comes first, so that it wins wherever the CPU has it.
-            let variants = twin.map(|(prefix, needs)| (prefix.as_str(), needs)).into_iter().chain([("", needs)]);
+            let variants =
+                twin.map(|(prefix, needs)| (prefix.as_str(), needs)).into_iter().chain([("", needs)]);
             for (prefix, needs) in variants {
                 for term in forms.items() {
                     let text = fill(term, &instance)?;
@@ -169,8 +177,10 @@ impl InstructionSet {
                         Signature::parse(&text, self).map_err(|message| term.fault(message))?;
                     let spelling = format!("{prefix}{opcode}");
                     let align = if prefix.is_empty() { shared.align } else { 1 };
-                    let form = Form { opcode: Opcode::named(&spelling), results, operands, align, ..shared.clone() };
-                    let member = Member { key: TypeKey::Any, bank: None, needs, form: self.forms.len() as u32 };
+                    let form =
+                        Form { opcode: Opcode::named(&spelling), results, operands, align, ..shared.clone() };
+                    let member =
+                        Member { key: TypeKey::Any, bank: None, needs, form: self.forms.len() as u32 };
                     if form.opcode.index().is_none() {
                         self.name_form(opcode, member, &form);
                         self.name_form(&spelling, member, &form);
@@ -212,7 +222,8 @@ fn record_kind(record: &Term) -> Result<usize, Fault> {
         return Err(record.fault("expected a record such as `Forms(...)`"));
     };
     let kinds = RECORDS.map(|(kind, _)| kind);
-    let unknown = || record.fault(format!("an instruction table has no `{head}` record")).suggest(head, kinds);
+    let unknown =
+        || record.fault(format!("an instruction table has no `{head}` record")).suggest(head, kinds);
     kinds.iter().position(|&kind| kind == head.as_str()).ok_or_else(unknown)
 }
 
@@ -260,7 +271,9 @@ fn instances(each: Option<&Term>) -> Result<Vec<Instance>, Fault> {
             return Err(each.fault(format!("a `for` makes at most {MAX_INSTANCES} instances")));
         }
         let mut grown = Vec::new();
-        for (instance, row) in all.iter().flat_map(|instance| rows.items().iter().map(move |row| (instance, row))) {
+        for (instance, row) in
+            all.iter().flat_map(|instance| rows.items().iter().map(move |row| (instance, row)))
+        {
             if row.items().len() != key.items().len() {
                 return Err(row.fault(format!("expected a value for each of `{key}`")));
             }

@@ -18,14 +18,20 @@ impl<'a> Signature<'a> {
             return Err(format!("`{text}` does not read as `results = OPCODE operands`"));
         }
         let places = |list: &str| -> Result<Vec<Place>, String> {
-            list.split(',').map(str::trim).filter(|word| !word.is_empty()).map(|word| place(word, set)).collect()
+            list.split(',')
+                .map(str::trim)
+                .filter(|word| !word.is_empty())
+                .map(|word| place(word, set))
+                .collect()
         };
         let results = places(results)?;
         if !results.iter().all(|result| matches!(result, Place::Register(_, None) | Place::Fixed(..))) {
             return Err(format!("each result of `{opcode}` must be a register class or a `$register`"));
         }
         let operands = places(operands)?;
-        if set.address.is_none() && operands.iter().any(|place| matches!(place, Place::Memory | Place::Load(_))) {
+        if set.address.is_none()
+            && operands.iter().any(|place| matches!(place, Place::Memory | Place::Load(_)))
+        {
             return Err(format!("`{opcode}` takes an address, but the table has no `Address` record"));
         }
         Ok(Signature { results, opcode, operands })
@@ -38,7 +44,8 @@ fn place(word: &str, set: &InstructionSet) -> Result<Place, String> {
     };
     let sized = |prefix: &str| word.strip_prefix(prefix).and_then(|digits| digits.parse::<u32>().ok());
     Ok(if let Some(register) = word.strip_prefix('$').map(Name::new) {
-        let class = set.registers.get(&register).ok_or_else(|| format!("no class lists the register `{word}`"))?;
+        let class =
+            set.registers.get(&register).ok_or_else(|| format!("no class lists the register `{word}`"))?;
         Place::Fixed(register, *class)
     } else if let Some(index) = word.strip_prefix("%subreg.") {
         Place::Index(Name::new(index))

@@ -116,6 +116,16 @@ impl<'f> Builder<'f> {
             )
     }
 
+    /// Whether an instruction with `opcode` may be a constant that folding can read.
+    #[inline]
+    pub(crate) fn may_be_constant(opcode: Opcode) -> bool {
+        use Opcode as Op;
+        matches!(
+            opcode,
+            Op::G_CONSTANT | Op::G_FCONSTANT | Op::G_IMPLICIT_DEF | Op::G_BUILD_VECTOR | Op::G_SPLAT_VECTOR
+        )
+    }
+
     fn folded(&mut self, opcode: Opcode, flags: Flags, results: &[Llt], args: &[Operand]) -> Option<Regs> {
         if !Builder::can_fold(opcode) {
             return None;

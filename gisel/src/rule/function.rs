@@ -277,6 +277,8 @@ builtins! {
 
     /// Whether the least significant byte comes first.
     LittleEndian() -> Bool;
+    /// Whether there is a legality table.
+    HasLegality() -> Bool;
     /// Whether the function is legalized.
     Legalized() -> Bool;
     /// Whether the function may use a CPU feature.

@@ -67,6 +67,26 @@ fn no_source() -> Arc<Source> {
 }
 
 impl Rule {
+    /// A rule with no pattern, in whose scope an example's terms are worked out.
+    pub(super) fn empty() -> Rule {
+        Rule {
+            name: Name::new(""),
+            instance: String::new(),
+            instance_index: 0,
+            group: Name::new(""),
+            kind: RuleKind::Combine,
+            defines: None,
+            priority: 0,
+            wide_booleans: true,
+            fingerprint: 0,
+            source: no_source(),
+            span: Span::default(),
+            pattern: Pattern::default(),
+            when: Vec::new(),
+            cases: Vec::new(),
+        }
+    }
+
     /// The name with the instance, as in `trunc_of_ext[G_ZEXT]`.
     pub fn title(&self) -> String {
         if self.instance.is_empty() {

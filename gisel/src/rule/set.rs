@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::load::{self, Definitions, FileLoader};
 use super::selection::InstructionSet;
-use super::{Extern, Rule};
+use super::{Extern, Native, Rule};
 use crate::diagnostic::{Diagnostic, Source};
 
 /// Rules in the order of their files, with the target functions that they declare.
@@ -19,6 +19,7 @@ use crate::diagnostic::{Diagnostic, Source};
 #[derive(Clone, Debug, Default)]
 pub struct RuleSet {
     rules: Vec<Arc<Rule>>,
+    natives: Vec<&'static Native>,
     externs: Vec<Extern>,
 }
 
@@ -27,7 +28,7 @@ type Precompiled<S, R> = (Vec<(S, Vec<R>)>, Vec<Extern>);
 impl RuleSet {
     /// An empty set whose files can call the target functions that `other` declares.
     pub fn with_externs_of(other: &RuleSet) -> RuleSet {
-        RuleSet { rules: Vec::new(), externs: other.externs.clone() }
+        RuleSet { externs: other.externs.clone(), ..RuleSet::default() }
     }
 
     /// Every instance of every rule.
@@ -35,9 +36,26 @@ impl RuleSet {
         &self.rules
     }
 
+    /// The native combines.
+    pub fn natives(&self) -> &[&'static Native] {
+        &self.natives
+    }
+
+    /// Adds a native combine.
+    pub fn add_native(&mut self, native: &'static Native) {
+        self.natives.push(native);
+    }
+
+    /// Keeps only the rules and native combines whose name and group `keep` accepts.
+    pub fn retain(&mut self, mut keep: impl FnMut(&str, &str) -> bool) {
+        self.rules.retain(|rule| keep(rule.name.as_str(), rule.group.as_str()));
+        self.natives.retain(|native| keep(native.name, native.group));
+    }
+
     /// Adds the rules of `other` after these.
     pub fn extend(&mut self, other: &RuleSet) {
         self.rules.extend_from_slice(&other.rules);
+        self.natives.extend_from_slice(&other.natives);
         self.externs.extend_from_slice(&other.externs);
     }
 
@@ -105,7 +123,7 @@ impl RuleSet {
         let rules = files.into_iter().flat_map(|(source, rules)| {
             rules.into_iter().map(move |rule| Arc::new(Rule { source: Arc::clone(&source), ..rule }))
         });
-        RuleSet { rules: rules.collect(), externs }
+        RuleSet { rules: rules.collect(), natives: Vec::new(), externs }
     }
 }
 
@@ -136,4 +154,32 @@ pub fn read_sources(path: &Path, name: impl Fn(&Path) -> String) -> Result<Vec<A
         }
     }
     Ok(sources)
+}
+
+/// For a build script: precompiles the rule files beneath `folders` of its package into `rules.bin` in
+/// `OUT_DIR`, for [`RuleSet::from_precompiled`]. Messages call a file by `prefix` and its path in the package.
+/// A faulty rule fails the build, with its report.
+pub fn precompile_folders(prefix: &str, folders: &[&str], instructions: Option<&InstructionSet>) {
+    let (mut set, mut errors) = (RuleSet::default(), Vec::new());
+    for folder in folders {
+        println!("cargo::rerun-if-changed={folder}");
+        let sources =
+            read_sources(Path::new(folder), |file| format!("{prefix}/{}", file.display()).replace('\\', "/"));
+        errors.extend(
+            sources
+                .map_err(|error| vec![error])
+                .and_then(|sources| set.load_all(&sources, instructions))
+                .err(),
+        );
+    }
+    let output = Path::new(&std::env::var_os("OUT_DIR").unwrap_or_default()).join("rules.bin");
+    errors.extend(
+        std::fs::write(output, set.precompile())
+            .err()
+            .map(|error| vec![Diagnostic::error(error.to_string())]),
+    );
+    if !errors.is_empty() {
+        errors.iter().flatten().for_each(|error| eprintln!("{error}\n"));
+        std::process::exit(1);
+    }
 }

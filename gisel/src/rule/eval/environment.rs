@@ -40,6 +40,8 @@ pub enum BitsFact {
 pub enum Question {
     /// Is this legal, with this type in memory?
     Legal(Opcode, Types, Option<Llt>),
+    /// Is there a legality table?
+    HasLegality,
     /// Is the function legalized?
     Legalized,
     /// May it use this CPU feature?

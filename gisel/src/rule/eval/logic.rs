@@ -94,6 +94,7 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
             (B::IsAtomic, [x]) => d.truth(self.access(x)?.ordering.is_some()),
 
             (B::LittleEndian, []) => d.truth(self.env.machine().endianness == Endianness::Little),
+            (B::HasLegality, []) => self.env.ask(Question::HasLegality),
             (B::Legalized, []) => self.env.ask(Question::Legalized),
             (B::Feature, [Expr::Text(feature)]) => self.env.ask(Question::Feature(*feature)),
             (B::OptSize, []) => self.env.ask(Question::OptSize),

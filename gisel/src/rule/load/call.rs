@@ -8,7 +8,7 @@ use crate::rule::function::{Param, SIGNATURES, Signature};
 use crate::rule::{Builtin, Expr, Extern, Fault, Sort, Term};
 
 /// The functions that are not in the table, since their arguments are not all expressions.
-pub const SPECIAL_FORMS: [&str; 6] = ["If", "In", "HasFlags", "Legal", "NeverIn", "Float"];
+pub const SPECIAL_FORMS: [&str; 7] = ["If", "In", "HasFlags", "Legal", "Allowed", "NeverIn", "Float"];
 
 /// The most arguments of a function that takes any number.
 const MAX_ARGUMENTS: usize = 32;
@@ -62,6 +62,10 @@ impl Scope<'_> {
                 boolean(Expr::HasFlags(self.node(node)?, syntax::flags(flags)?))
             }
             "Legal" => boolean(self.legal(term, args)?),
+            "Allowed" => {
+                let unknown = Expr::call(Builtin::Not, [Expr::call(Builtin::HasLegality, [])]);
+                boolean(Expr::call(Builtin::Or, [unknown, self.legal(term, args)?]))
+            }
             "NeverIn" => {
                 let [value, classes] = term.exactly("NeverIn(value, [class, ...])")?;
                 let mask = classes

@@ -56,7 +56,7 @@ impl Inference {
     }
 
     /// The type of each variable. With `defaults`, as in an example, an open one is `s32` or `p0`.
-    pub(super) fn solve(self, defaults: bool) -> Result<Vec<Expr>, Fault> {
+    pub(super) fn solve(&self, defaults: bool) -> Result<Vec<Expr>, Fault> {
         let class = |id: TypeId| self.classes.find(id.0) as usize;
         let ids = || (0..self.variables.len() as u32).map(TypeId);
         let mut solved: Vec<Option<Expr>> = vec![None; self.variables.len()];

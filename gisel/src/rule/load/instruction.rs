@@ -19,7 +19,7 @@ impl Loader<'_, '_> {
         wanted: usize,
     ) -> Result<Vec<Built>, Fault> {
         let info = opcode.info();
-        if opcode.is_phi() || info.uses.iter().any(|slot| matches!(slot, Slot::Int | Slot::Float)) {
+        if opcode.is_phi() || matches!(opcode, Opcode::G_CONSTANT | Opcode::G_FCONSTANT) {
             return Err(term
                 .fault(format!("a rule can't build {opcode}"))
                 .help("a constant is written as its value"));
@@ -92,7 +92,7 @@ impl Loader<'_, '_> {
 
     fn operand(&mut self, term: &Term, slot: Slot) -> Result<Argument, Fault> {
         match slot {
-            Slot::Imm => Ok(Argument::Imm(self.uniform(term, Param::Number)?)),
+            Slot::Imm | Slot::Int => Ok(Argument::Imm(self.uniform(term, Param::Number)?)),
             Slot::IntPredicate | Slot::FloatPredicate => {
                 let outer = std::mem::replace(&mut self.scope.float_predicates, slot == Slot::FloatPredicate);
                 let expr = self.uniform(term, Param::Predicate)?;

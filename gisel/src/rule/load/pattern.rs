@@ -231,13 +231,13 @@ impl Loader {
                     None => (syntax::binder(term)?, Form::Predicate(None)),
                 }
             }
-            (Slot::Imm, &TermKind::Int(value)) => {
+            (Slot::Imm | Slot::Int, &TermKind::Int(value)) => {
                 (None, Form::Imm(Some(value.try_into().map_err(|_| term.fault("an immediate has 64 bits"))?)))
             }
             (Slot::Mask, TermKind::List(lanes)) => {
                 (None, Form::Mask(Some(lanes.iter().map(lane).collect::<Result<_, _>>()?)))
             }
-            (Slot::Imm, _) => (syntax::binder(term)?, Form::Imm(None)),
+            (Slot::Imm | Slot::Int, _) => (syntax::binder(term)?, Form::Imm(None)),
             (Slot::Mask, _) => (syntax::binder(term)?, Form::Mask(None)),
             _ => (syntax::binder(term)?, Form::Opaque),
         };

@@ -79,11 +79,20 @@ pub(in crate::rule) fn load_sides(terms: &[Term]) -> Result<Sides, Fault> {
     let mut scope = Scope::new(&pattern, &[], &[], &[]);
     let mut loader = Loader::new(&mut scope, true);
     let (mut sides, mut before) = (Vec::new(), Vec::<Option<Built>>::new());
+    let mut used = Vec::new();
     for term in terms {
         let start = loader.steps.len();
         let mut values = loader.results(term, &vec![Kind::Any; before.len()])?;
         if sides.is_empty() {
             before.clone_from(&values);
+            used = std::mem::take(&mut loader.used);
+            // The other side may fix types that this one leaves open, so a failure here is not final.
+            let types = loader.inference.solve(true).unwrap_or_default();
+            let typed = loader
+                .named
+                .iter()
+                .filter_map(|&(name, (_, id))| Some((name, types.get(id.0 as usize)?.clone())));
+            loader.scope.example_types = typed.collect();
         } else if values.len() < before.len() {
             return Err(term.fault(format!("expected {} values, one for each result", before.len())));
         }
@@ -94,7 +103,7 @@ pub(in crate::rule) fn load_sides(terms: &[Term]) -> Result<Sides, Fault> {
         sides.push((start..loader.steps.len(), origins(&values)));
     }
     let rewrite = Rewrite { types: loader.inference.solve(true)?, steps: loader.steps, results: Vec::new() };
-    Ok(Sides { rewrite, sides, used: loader.used })
+    Ok(Sides { rewrite, sides, used })
 }
 
 /// Turns terms into steps.

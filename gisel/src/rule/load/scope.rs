@@ -36,6 +36,8 @@ pub(super) struct Scope<'a> {
     pub externs: &'a [Extern],
     /// Whether `ult` and its like are predicates of `G_FCMP`.
     pub float_predicates: bool,
+    /// The types of what the first side of an example named.
+    pub example_types: Vec<(Name, Expr)>,
     budget: Budget,
     depth: usize,
 }
@@ -49,7 +51,16 @@ impl<'a> Scope<'a> {
     ) -> Self {
         let has = |opcode| pattern.nodes.iter().any(|node| node.opcode == opcode);
         let float_predicates = has(Opcode::G_FCMP) && !has(Opcode::G_ICMP);
-        Scope { pattern, names, lets, externs, float_predicates, budget: Budget::default(), depth: 0 }
+        Scope {
+            pattern,
+            names,
+            lets,
+            externs,
+            float_predicates,
+            example_types: Vec::new(),
+            budget: Budget::default(),
+            depth: 0,
+        }
     }
 
     /// The matched variable called `name`.
@@ -191,6 +202,9 @@ impl<'a> Scope<'a> {
             };
             let ty = variable.form.is_register().then(|| self.type_of(var));
             return Ok(Typed { expr: Expr::Var(var), sort, ty });
+        }
+        if let Some((_, ty)) = self.example_types.iter().find(|(name, _)| *name == word) {
+            return Ok(Typed::new(ty.clone(), Sort::Type));
         }
         if let Some((definition, visible)) = self.definition(word) {
             let outer = std::mem::replace(&mut self.lets, visible);

@@ -1,0 +1,189 @@
+//! A target, its rules and a list of passes, ready to run on any number of functions at once.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use super::combine::Combine;
+use super::legalization::Legalize;
+use super::{Context, Failure, Observer, Pass, Target};
+use crate::analysis::Analyses;
+use crate::legality::{Legality, Table};
+use crate::mir::{Attributes, Features, Function, ModuleInfo, Properties};
+use crate::rule::{Editor, Hardware, RuleBook, Setting, SizeGoal};
+
+/// The passes that come with the framework, in the order of the default pipeline.
+static STANDARD: [&dyn Pass; 3] = [&Combine, &Legalize, &Combine];
+
+/// The built-in pass called `name`.
+pub fn standard_pass(name: &str) -> Option<&'static dyn Pass> {
+    STANDARD.iter().copied().find(|pass| pass.name() == name)
+}
+
+/// The passes of the default pipeline, in order.
+pub fn standard_pass_names() -> impl Iterator<Item = &'static str> {
+    STANDARD.iter().map(|pass| pass.name())
+}
+
+/// What the functions with one set of attributes share.
+struct Subtarget {
+    features: Features,
+    legality: Option<Legality>,
+    size: SizeGoal,
+}
+
+/// Passes, with the target and the rules that they use. It is `Sync`: run it on functions in parallel.
+///
+/// ```
+/// use gisel::diagnostic::Source;
+/// use gisel::mir::{Machine, ModuleInfo};
+/// use gisel::pass::{Generic, Pipeline};
+/// use gisel::rule::RuleSet;
+/// use gisel::text;
+///
+/// let mut rules = RuleSet::default();
+/// rules.load(&Source::new("mine.ron", r#"[Rule(name: "x_minus_x", match: G_SUB(x, x), apply: 0)]"#), None).unwrap();
+/// let target = Generic::new(Machine::default(), rules);
+/// let mut f = text::parse_function("%0:_(s32) = COPY $edi\n%1:_(s32) = G_SUB %0, %0\n$eax = COPY %1")?;
+/// Pipeline::new(&target).run(&mut f, &ModuleInfo::default())?;
+/// assert!(text::print_body(&f).contains("%1:_(s32) = G_CONSTANT i32 0"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Pipeline<'a> {
+    target: &'a dyn Target,
+    book: RuleBook,
+    legality: Option<Table>,
+    passes: Vec<&'a dyn Pass>,
+    /// By the address of the attributes, which each entry keeps alive.
+    subtargets: Mutex<FxHashMap<usize, (Arc<Attributes>, Arc<Subtarget>)>>,
+    by_features: Mutex<FxHashMap<(Features, SizeGoal), Arc<Subtarget>>>,
+    no_attributes: Arc<Attributes>,
+}
+
+impl<'a> Pipeline<'a> {
+    /// The default passes with the target's own rules. A target without instructions only combines.
+    pub fn new(target: &'a dyn Target) -> Pipeline<'a> {
+        Pipeline::with_rules(target, RuleBook::new([target.rules()]))
+    }
+
+    /// The default passes with `book` in place of the target's rules.
+    pub fn with_rules(target: &'a dyn Target, book: RuleBook) -> Pipeline<'a> {
+        let passes = STANDARD[..if target.instructions().is_some() { STANDARD.len() } else { 1 }].to_vec();
+        let (subtargets, by_features, no_attributes) = Default::default();
+        Pipeline {
+            target,
+            book,
+            legality: target.legality().cloned(),
+            passes,
+            subtargets,
+            by_features,
+            no_attributes,
+        }
+    }
+
+    /// The same with other passes.
+    #[must_use]
+    pub fn passes(self, passes: impl IntoIterator<Item = &'a dyn Pass>) -> Pipeline<'a> {
+        Pipeline { passes: passes.into_iter().collect(), ..self }
+    }
+
+    /// The same with `table` in place of the target's legality table.
+    #[must_use]
+    pub fn legality(self, table: Table) -> Pipeline<'a> {
+        let (subtargets, by_features) = Default::default();
+        Pipeline { legality: Some(table), subtargets, by_features, ..self }
+    }
+
+    /// Its rules.
+    pub fn book(&self) -> &RuleBook {
+        &self.book
+    }
+
+    /// Its legality table.
+    pub fn table(&self) -> Option<&Table> {
+        self.legality.as_ref()
+    }
+
+    /// Runs the passes on `f`, which belongs to `module` and has been verified.
+    ///
+    /// # Errors
+    /// The first pass that fails. `f` may then be half rewritten.
+    pub fn run(&self, f: &mut Function, module: &ModuleInfo) -> Result<(), Failure> {
+        self.drive(f, module, None)
+    }
+
+    /// The same, telling `observer` what happens.
+    ///
+    /// # Errors
+    /// As for [`Self::run`], or the observer's.
+    pub fn run_observed(
+        &self,
+        f: &mut Function,
+        module: &ModuleInfo,
+        observer: &mut dyn Observer,
+    ) -> Result<(), Failure> {
+        self.drive(f, module, Some(observer))
+    }
+
+    fn drive(
+        &self,
+        f: &mut Function,
+        module: &ModuleInfo,
+        observer: Option<&mut dyn Observer>,
+    ) -> Result<(), Failure> {
+        if f.entry().is_none() || f.header.properties.contains(Properties::FAILED_ISEL) {
+            return Ok(());
+        }
+        let subtarget = self.subtarget(
+            module.function(&f.header.name).map_or(&self.no_attributes, |global| &global.attributes),
+        );
+        let setting = Setting {
+            machine: self.target.machine(),
+            hardware: subtarget.legality.as_ref().map_or(Hardware::Unknown, Hardware::Table),
+            features: &subtarget.features,
+            module,
+            size: subtarget.size,
+            legalized: f.header.properties.contains(Properties::LEGALIZED),
+            externs: self.target.externs(),
+        };
+        let observer = observer.map(|observer| observer as &mut dyn Observer);
+        let mut cx = Context::new(Editor::new(f, setting), &self.book, Some(self.target), observer);
+        for &pass in &self.passes {
+            if let Some(observer) = &mut cx.observer {
+                observer.pass_started(pass.name(), cx.editor.b.f);
+            }
+            pass.run(&mut cx)?;
+            // Only our own passes say what they change.
+            if !STANDARD
+                .iter()
+                .any(|&standard| std::ptr::addr_eq(standard, pass) && standard.name() == pass.name())
+            {
+                (cx.uncombined, cx.editor.analyses) = (None, Analyses::new(setting.machine));
+            }
+            cx.editor.b.f.drop_dangling_debug_uses();
+            if let Some(observer) = &mut cx.observer {
+                observer.pass_finished(pass.name(), cx.editor.b.f).map_err(Failure::Check)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn subtarget(&self, attributes: &Arc<Attributes>) -> Arc<Subtarget> {
+        let mut known = self.subtargets.lock().unwrap_or_else(PoisonError::into_inner);
+        let (_, subtarget) = known.entry(Arc::as_ptr(attributes) as usize).or_insert_with(|| {
+            let goals = [("minsize", SizeGoal::Smallest), ("optsize", SizeGoal::Small)];
+            let size = goals
+                .into_iter()
+                .find(|(name, _)| attributes.contains_key(*name))
+                .map_or(SizeGoal::Speed, |(_, goal)| goal);
+            let mut shared = self.by_features.lock().unwrap_or_else(PoisonError::into_inner);
+            let subtarget =
+                shared.entry((self.target.features(attributes), size)).or_insert_with_key(|(features, _)| {
+                    let legality = self.legality.as_ref().map(|table| table.for_features(features));
+                    Arc::new(Subtarget { features: features.clone(), legality, size })
+                });
+            (Arc::clone(attributes), Arc::clone(subtarget))
+        });
+        Arc::clone(subtarget)
+    }
+}

@@ -29,6 +29,8 @@ enum Emit {
     Mir,
     /// The MIR that our passes would be given
     GenericMir,
+    /// The IR that LLVM's translator would be given
+    Ir,
 }
 
 /// Compile C, C++, LLVM IR or MIR, with clang before us and llc after us
@@ -40,7 +42,7 @@ pub(crate) struct Args {
     /// Where to write the result, or - for standard output
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
-    /// What to write [default: asm for .s or -, mir for .mir, else obj]
+    /// What to write [default: asm for .s or -, mir for .mir, ir for .ll, else obj]
     #[arg(long, value_name = "KIND")]
     emit: Option<Emit>,
     /// Fail on a function that we can't select, rather than hand it back to LLVM
@@ -74,6 +76,7 @@ fn compile(args: &mut Args, io: &mut Console) -> Result<Status> {
     let extension = |path: &PathBuf| path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let emit = args.emit.unwrap_or(match extension(&args.output).as_str() {
         "mir" => Emit::Mir,
+        "ll" => Emit::Ir,
         other if other == "s" || files::is_stream(&args.output) => Emit::Asm,
         _ => Emit::Obj,
     });
@@ -86,11 +89,15 @@ fn compile(args: &mut Args, io: &mut Console) -> Result<Status> {
         bar
     };
     let source = if kind == "mir" {
+        ensure!(emit != Emit::Ir && args.clang_args.is_empty(), "MIR is past the stage of clang and of IR");
         files::read_source(&args.file)?
     } else {
         let ir = step(io, "IR", 0);
         let text = read_ir(args, &kind).with_context(|| format!("can't compile {}", args.file.display()))?;
         drop(ir);
+        if emit == Emit::Ir {
+            return files::write_output(&args.output, [text], io).map(|()| Status::Success);
+        }
         let _bar = step(io, "llc", 1);
         Source::new(format!("<generic MIR of {}>", args.file.display()), args.llvm.translate(&text)?)
     };
@@ -133,7 +140,7 @@ fn read_ir(args: &mut Args, extension: &str) -> Result<String> {
                 "it doesn't go through clang, so it takes no arguments after `--`"
             );
             let bytes = files::read_bytes(&args.file)?;
-            let ir = args.llvm.normalize(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))?;
+            let ir = args.llvm.read_ir(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))?;
             // The translator needs the CPU too: it decides how vectors are passed.
             Ok(args.pipeline.cpu.as_ref().map(|cpu| ir_text::retarget(&ir, cpu)).unwrap_or(ir))
         }

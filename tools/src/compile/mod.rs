@@ -50,19 +50,28 @@ impl Llvm {
         let is_like_a_flag =
             file.as_os_str().as_encoded_bytes().starts_with(b"-") || file.to_string_lossy().starts_with('@');
         args.push(if is_like_a_flag { Path::new(".").join(file) } else { file.to_owned() }.into());
-        let ir = self.run("clang", &args, &[""; 0]).map(files::into_text)?;
-        if ir_text::has_unnamed_alloca(&ir) { self.normalize(ir.as_bytes()) } else { Ok(ir) }
+        let ir = self.run("clang", &args, &[""; 0])?;
+        self.prepare(ir)
     }
 
-    /// Bitcode or hand-written IR as LLVM prints it, with a name for every value.
-    pub(crate) fn normalize(&mut self, ir: &[u8]) -> Result<String> {
-        self.run("opt", &["-passes=instnamer", "-S"], &[ir]).map(files::into_text)
+    /// The IR in `bytes`, which are bitcode or hand-written text, as LLVM prints it.
+    pub(crate) fn read_ir(&mut self, bytes: &[u8]) -> Result<String> {
+        let ir = self.run("opt", &["-S"], &[bytes])?;
+        self.prepare(ir)
+    }
+
+    fn prepare(&mut self, ir: Vec<u8>) -> Result<String> {
+        let mut ir = files::into_text(ir);
+        if ir_text::has_unnamed_alloca(&ir) {
+            ir = files::into_text(self.run("opt", &["-passes=instnamer", "-S"], &[ir])?);
+        }
+        Ok(ir_text::drop_fastcc(&ir))
     }
 
     /// The generic MIR of `ir`.
     pub(crate) fn translate(&mut self, ir: &str) -> Result<String> {
         let args = [&LLC_FLAGS[..], &["-stop-after=irtranslator"]].concat();
-        self.run("llc", &args, &[ir_text::drop_fastcc(ir)]).map(files::into_text)
+        self.run("llc", &args, &[ir]).map(files::into_text)
     }
 
     /// Selected MIR as a `file_type` of `obj` or `asm`.

@@ -1,3 +1,9 @@
-//! Developer tasks.
+//! The developer tasks: `cargo xtask --help` lists them.
 
-fn main() {}
+mod tasks;
+
+use clap::Parser;
+
+fn main() -> anyhow::Result<()> {
+    tasks::Task::parse().run()
+}

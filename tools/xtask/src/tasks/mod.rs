@@ -1,0 +1,25 @@
+//! One module for each task.
+
+mod corpus;
+mod install;
+mod test;
+
+/// Developer tasks of gisel.
+#[derive(clap::Parser)]
+#[command(bin_name = "cargo xtask")]
+pub(crate) enum Task {
+    /// Install what the tests need, if it is missing
+    Install,
+    Test(test::Args),
+    Corpus(corpus::Args),
+}
+
+impl Task {
+    pub(crate) fn run(self) -> anyhow::Result<()> {
+        match self {
+            Task::Install => install::run().map(drop),
+            Task::Test(args) => test::run(args),
+            Task::Corpus(args) => corpus::run(args),
+        }
+    }
+}

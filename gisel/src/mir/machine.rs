@@ -137,6 +137,8 @@ pub struct Global {
     pub has_landing_pad: bool,
     /// Whether it is a function with a `musttail` call, which LLVM translates as an ordinary one.
     pub has_must_tail: bool,
+    /// Whether it is a function with a `va_arg` of a float, which MIR can't tell from one of an integer.
+    pub has_float_va_arg: bool,
     /// Its stated alignment in bytes.
     pub align: Option<u64>,
     /// A function's attributes, from its line and its group: `minsize`, or `target-cpu` with a value.

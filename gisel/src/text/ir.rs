@@ -6,6 +6,7 @@ use std::sync::Arc;
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 
+use super::float::FORMATS;
 use super::yaml::{lines, offset};
 use crate::mir::{Attributes, Endianness, Global, Llt, ModuleInfo, Name, TlsModel};
 
@@ -46,17 +47,22 @@ pub(super) fn scan(ir: &str) -> ModuleInfo {
             _ => {}
         }
     }
-    let mut mark = |needle: &str, set: fn(&mut Global)| {
+    // `set` gets the rest of the line.
+    let mut mark = |needle: &str, set: fn(&mut Global, &str)| {
         for found in memmem::find_iter(ir.as_bytes(), needle) {
             let line = ir[..found].rfind('\n').map_or(&ir[..found], |newline| &ir[newline..found]);
             let owner = functions.partition_point(|function| function.0 < found).checked_sub(1);
             if let Some(owner) = owner.filter(|_| !line.contains(['@', ';', '!'])) {
-                set(&mut functions[owner].1.1);
+                set(&mut functions[owner].1.1, lines(&ir[found..]).next().unwrap_or_default());
             }
         }
     };
-    mark(" landingpad ", |global| global.has_landing_pad = true);
-    mark(" musttail call ", |global| global.has_must_tail = true);
+    mark(" landingpad ", |global, _| global.has_landing_pad = true);
+    mark(" musttail call ", |global, _| global.has_must_tail = true);
+    mark(" va_arg ", |global, rest| {
+        global.has_float_va_arg |=
+            words(rest).any(|word| FORMATS.iter().any(|format| word.trim_end_matches(',') == format.0));
+    });
     for (_, (name, mut global, tail)) in functions {
         let stated = || {
             attributes(tail)

@@ -105,6 +105,25 @@ fn compile(gisel: &Path, input: &Path, output: &Path) -> Command {
     command
 }
 
+/// Checks that `llc` makes the same of `mir` before and after `gisel opt --passes none`.
+pub fn round_trip(gisel: &Path, mir: &Path) -> Result<()> {
+    let ours = tempfile::NamedTempFile::new()?;
+    output(Command::new(gisel).arg("opt").arg(mir).args(["--passes", "none", "-o"]).arg(ours.path()))?;
+    // On standard input both have the same name, which `llc` prints.
+    let reprint = |path: &Path| {
+        let mut llc = limited("llc-22", 600);
+        Ok::<_, anyhow::Error>(
+            output(llc.args(["-x=mir", "-run-pass=none", "-o", "-"]).stdin(File::open(path)?))?.stdout,
+        )
+    };
+    anyhow::ensure!(
+        reprint(mir)? == reprint(ours.path())?,
+        "llc reads {} differently after us",
+        mir.display()
+    );
+    Ok(())
+}
+
 /// A program's objects.
 #[derive(Debug)]
 pub struct Build {

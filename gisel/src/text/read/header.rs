@@ -3,6 +3,7 @@
 use super::{Reader, Result};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::{Constraint, Name, PoolConstant, Properties, Referent, StackObject};
+use crate::text::cursor::is_word;
 use crate::text::syntax::{self, FRAME_PROPERTIES, PROPERTIES};
 use crate::text::yaml::{self, Malformed};
 
@@ -129,6 +130,9 @@ impl<'a> Reader<'a> {
         for (key, value) in pairs {
             match (key, yaml::bare(value)) {
                 ("id", _) | ("class", "_") | (_, "") => {}
+                ("class", at) if !is_word(at) => {
+                    return Err(Malformed { at, expected: "a register class or bank" });
+                }
                 ("class", class) => self.f.set_constraint(reg, Constraint::Class(Name::new(class))),
                 (_, list) if list.trim_matches(['[', ']', ' ']).is_empty() => {}
                 _ => self.origin.hints.push((reg, format!(", {key}: {}", yaml::written(value)))),

@@ -19,6 +19,9 @@ pub(crate) struct Args {
     /// Build each program through gisel, and compare its output and size with those of clang's build
     #[arg(long)]
     check: bool,
+    /// Check that llc reads each file's MIR the same after `gisel opt --passes none`
+    #[arg(long, conflicts_with = "check")]
+    round_trip: bool,
     /// Also run both builds in turn this many times, and compare their shortest times
     #[arg(long, value_name = "RUNS", default_value_t = 0, requires = "check")]
     time: u32,
@@ -39,6 +42,10 @@ pub(super) fn run(args: Args) -> Result<()> {
     let mut failures = 0;
     for (cpu, program) in args.cpu.iter().flat_map(|cpu| programs.iter().map(move |program| (cpu, program))) {
         let report = match args.check {
+            _ if args.round_trip => program.generic_mir(&gisel, cpu).and_then(|files| {
+                files.iter().try_for_each(|mir| corpus::round_trip(&gisel, mir))?;
+                Ok(format!("{} files read the same", files.len()))
+            }),
             true => check(program, &gisel, cpu, &args),
             false => program.generic_mir(&gisel, cpu).and(program.reference(cpu)).map(|build| {
                 format!(

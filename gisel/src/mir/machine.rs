@@ -139,6 +139,8 @@ pub struct Global {
     pub has_must_tail: bool,
     /// Whether it is a function with a `va_arg` of a float, which MIR can't tell from one of an integer.
     pub has_float_va_arg: bool,
+    /// The width and values of its elements, if it is a short array of integers that nothing can change.
+    pub elements: Option<(u32, std::sync::Arc<[i64]>)>,
     /// Its stated alignment in bytes.
     pub align: Option<u64>,
     /// A function's attributes, from its line and its group: `minsize`, or `target-cpu` with a value.

@@ -1,6 +1,6 @@
 //! The passes, and the pipeline that runs them on a function.
 
-pub mod banks;
+mod banks;
 mod combine;
 mod examples;
 mod legalization;

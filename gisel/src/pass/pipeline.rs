@@ -4,8 +4,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 
+use super::banks::SelectBanks;
 use super::combine::Combine;
 use super::legalization::Legalize;
+use super::select::Select;
 use super::{Context, Failure, Observer, Pass, Target};
 use crate::analysis::Analyses;
 use crate::legality::{Legality, Table};
@@ -13,7 +15,7 @@ use crate::mir::{Attributes, Features, Function, ModuleInfo, Properties};
 use crate::rule::{Editor, Hardware, RuleBook, Setting, SizeGoal};
 
 /// The passes that come with the framework, in the order of the default pipeline.
-static STANDARD: [&dyn Pass; 3] = [&Combine, &Legalize, &Combine];
+static STANDARD: [&dyn Pass; 5] = [&Combine, &Legalize, &Combine, &SelectBanks, &Select];
 
 /// The built-in pass called `name`.
 pub fn standard_pass(name: &str) -> Option<&'static dyn Pass> {

@@ -1,6 +1,7 @@
 //! The whole contract between the passes and a target.
 
 use super::legalize::Runtime;
+use super::select::SelectionTarget;
 use crate::legality::Table;
 use crate::mir::{Attributes, Features, Machine};
 use crate::rule::selection::InstructionSet;
@@ -30,6 +31,11 @@ pub trait Target: Send + Sync {
 
     /// The instructions that its patterns build.
     fn instructions(&self) -> Option<&InstructionSet> {
+        None
+    }
+
+    /// The part of its selection that is code.
+    fn selection(&self) -> Option<&dyn SelectionTarget> {
         None
     }
 

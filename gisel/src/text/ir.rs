@@ -16,6 +16,9 @@ const NARROW_TRIPLES: [&str; 12] = [
     "wasm32",
 ];
 
+/// The longest array whose elements are kept: one with an entry for each count of bits in a word.
+const MAX_ELEMENTS: usize = 65;
+
 pub(super) fn scan(ir: &str) -> ModuleInfo {
     let mut info = ModuleInfo::default();
     let mut groups: FxHashMap<&str, Arc<Attributes>> = FxHashMap::default();
@@ -135,10 +138,25 @@ fn variable(line: &str) -> Global {
         qualify(&mut global, word);
         if matches!(word, "global" | "constant" | "alias" | "ifunc") {
             global.is_function = word == "ifunc";
+            let (keywords, initializer) = line.split_at(offset(line, word) + word.len());
+            let is_final = global.is_dso_local
+                && !words(keywords)
+                    .any(|word| matches!(word, "weak" | "linkonce" | "externally_initialized"));
+            global.elements = (word == "constant" && is_final).then(|| elements(initializer)).flatten();
             break;
         }
     }
     global
+}
+
+/// Reads the start of ` [2 x i32] [i32 0, i32 1]`.
+fn elements(initializer: &str) -> Option<(u32, Arc<[i64]>)> {
+    let (count, rest) = initializer.trim_ascii_start().strip_prefix('[')?.split_once(" x i")?;
+    let (width, rest) =
+        rest.split_once(']').filter(|_| count.parse().is_ok_and(|n: usize| n <= MAX_ELEMENTS))?;
+    let (items, _) = rest.trim_ascii_start().strip_prefix('[')?.split_once(']')?;
+    let values = items.split(',').map(|item| item.split_ascii_whitespace().nth(1)?.parse().ok());
+    Some((width.parse().ok()?, values.collect::<Option<_>>()?))
 }
 
 /// A function's name, what its keywords say, and the text after its parameters.

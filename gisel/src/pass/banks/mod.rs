@@ -1,1 +1,188 @@
 //! Register-bank selection.
+//!
+//! Most types fit one bank. Where a type fits both the integer and the floating-point bank, an instruction
+//! that computes a value fixes its bank. Loads, constants, phis, selects and copies don't: the values that
+//! they join form a web, which takes the bank that most of its producers and consumers want.
+//!
+//! No copies are added. The selector copies a value where an instruction needs it in another bank.
+
+use cranelift_entity::EntityRef;
+use petgraph::unionfind::UnionFind;
+
+use super::select::{Refusal, instructions};
+use super::{Context, Failure, Pass};
+use crate::mir::{
+    Constraint, Function, Inst, Kind, Llt, Name, Opcode, Operand, Properties, Reg, Slot, Traits,
+};
+use crate::rule::selection::InstructionSet;
+
+/// What an instruction asks of one operand whose type fits both banks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Demand {
+    Integer,
+    Float,
+    /// A lane of a vector: either bank will do, and the vector's own is a little cheaper.
+    Lane,
+    /// The bank of the instruction's result.
+    Joined,
+    Either,
+}
+
+impl Demand {
+    /// Positive for the floating-point bank.
+    fn vote(self) -> i64 {
+        match self {
+            Demand::Integer => -2,
+            Demand::Float => 2,
+            Demand::Lane => 1,
+            Demand::Joined | Demand::Either => 0,
+        }
+    }
+}
+
+/// The `regbankselect` pass.
+pub(super) struct SelectBanks;
+
+impl Pass for SelectBanks {
+    fn name(&self) -> &str {
+        "regbankselect"
+    }
+
+    fn run(&self, cx: &mut Context<'_>) -> Result<(), Failure> {
+        let (set, f) = (instructions(cx)?, &mut *cx.editor.b.f);
+        if f.header.properties.contains(Properties::SELECTED) {
+            return Ok(());
+        }
+        assign_banks(f, set).map_err(|refusal| refusal.into_failure(f))
+    }
+}
+
+/// Gives a bank to every typed register of `f` that has no class.
+fn assign_banks(f: &mut Function, set: &InstructionSet) -> Result<(), Refusal> {
+    let mut open = Vec::new();
+    let mut has_floats = false;
+    // Types come in runs, and a function has few.
+    let mut known = [(Llt::UNTYPED, set.integer_bank, false); 16];
+    for reg in f.regs() {
+        let Some(def) = f.def(reg) else { continue };
+        let (ty, opcode) = (f.ty(reg), f.opcode(def));
+        has_floats |= ty.is_vector() || opcode.info().kinds.contains(&Kind::Float);
+        match f.constraint(reg) {
+            Constraint::Bank(name) if set.class_named(name).is_some() => {
+                f.set_constraint(reg, Constraint::Class(name));
+            }
+            Constraint::None if ty != Llt::UNTYPED => {
+                let entry = &mut known[(ty.size() / 8 + u32::from(ty.is_pointer()) * 3) as usize % 16];
+                if entry.0 != ty {
+                    let homeless = || Refusal::new(format!("no register holds a value of type {ty}")).at(def);
+                    let (bank, is_open) = home(set, ty).ok_or_else(homeless)?;
+                    *entry = (ty, bank, is_open);
+                }
+                f.set_constraint(reg, Constraint::Bank(entry.1));
+                if entry.2 {
+                    open.push(reg);
+                    has_floats |= opcode == Opcode::COPY && demand(f, set, def, 0) == Demand::Float;
+                    has_floats = has_floats || is_passed_as_float(f, set, reg);
+                }
+            }
+            _ => {}
+        }
+    }
+    if has_floats {
+        infer(f, set, &open);
+    }
+    f.header.properties |= Properties::REG_BANK_SELECTED;
+    Ok(())
+}
+
+/// The usual bank of `ty`, and whether the floating-point bank could take its place.
+fn home(set: &InstructionSet, ty: Llt) -> Option<(Name, bool)> {
+    let holds = |bank| set.class_for(bank, ty.size()).is_some();
+    match (holds(set.integer_bank), holds(set.float_bank)) {
+        _ if ty.is_scalable() => None,
+        (_, true) if ty.is_vector() => Some((set.float_bank, false)),
+        (true, floats) => {
+            Some((set.integer_bank, floats && ty.is_scalar() && set.float_bank != set.integer_bank))
+        }
+        (false, _) => {
+            set.classes.iter().map(|class| class.bank).find(|&bank| holds(bank)).map(|b| (b, false))
+        }
+    }
+}
+
+fn is_passed_as_float(f: &Function, set: &InstructionSet, reg: Reg) -> bool {
+    f.users(reg).any(|user| f.opcode(user) == Opcode::COPY && demand(f, set, user, 1) == Demand::Float)
+}
+
+/// What `inst` asks of its operand `index`, counting results first.
+fn demand(f: &Function, set: &InstructionSet, inst: Inst, index: usize) -> Demand {
+    let opcode = f.opcode(inst);
+    let of_class = |class: Option<_>| match class.map(|class| set.class(class).bank) {
+        Some(bank) if bank == set.float_bank => Demand::Float,
+        Some(_) => Demand::Integer,
+        None => Demand::Either,
+    };
+    match opcode {
+        Opcode::COPY => match f.operands(inst).get(index ^ 1) {
+            Some(Operand::Phys(name, _)) => of_class(set.registers.get(name).copied()),
+            Some(&Operand::Reg(other, _)) if let Constraint::Class(name) = f.constraint(other) => {
+                of_class(set.class_named(name))
+            }
+            _ => Demand::Joined,
+        },
+        Opcode::G_SELECT if index == 1 => Demand::Integer,
+        Opcode::G_PHI | Opcode::G_SELECT | Opcode::G_FREEZE | Opcode::G_CONSTANT_FOLD_BARRIER => {
+            Demand::Joined
+        }
+        Opcode::G_LOAD | Opcode::G_STORE => Demand::Either,
+        _ if opcode.has(Traits::CONSTANT) => Demand::Either,
+        _ => {
+            let (info, results) = (opcode.info(), f.results(inst).len());
+            let slot = if index < results { info.def_slot(index) } else { info.use_slot(index - results) };
+            let Slot::Reg(ty) = slot else { return Demand::Either };
+            let is_wide_lane = |ty: Llt| ty.is_vector() && ty.width() >= 32;
+            match info.kinds[usize::from(ty)] {
+                Kind::Float => Demand::Float,
+                Kind::Any if f.types(inst).into_iter().any(is_wide_lane) => Demand::Lane,
+                _ => Demand::Integer,
+            }
+        }
+    }
+}
+
+/// Moves those of the `open` registers that belong there to the floating-point bank.
+fn infer(f: &mut Function, set: &InstructionSet, open: &[Reg]) {
+    let count = f.regs().len();
+    let mut webs = UnionFind::<u32>::new(count);
+    let mut votes = vec![0; count];
+    let produced = |f: &Function, reg: Reg| {
+        let def = f.def(reg).expect("an open register is defined");
+        (def, demand(f, set, def, f.result_regs(def).position(|result| result == reg).unwrap_or(0)))
+    };
+    for &reg in open {
+        let (def, own) = produced(f, reg);
+        let is_fixed = matches!(own, Demand::Integer | Demand::Float);
+        votes[reg.index()] += own.vote();
+        for used in f.uses(reg) {
+            let wanted = demand(f, set, used.inst, f.results(used.inst).len() + used.index);
+            match f.result_regs(used.inst).next().filter(|_| wanted == Demand::Joined) {
+                Some(joined) if is_fixed => votes[joined.index()] += own.vote(),
+                // A constant is made afresh in each user's bank, so it joins nothing.
+                Some(joined) if !f.opcode(def).has(Traits::CONSTANT) => {
+                    webs.union(reg.index() as u32, joined.index() as u32);
+                }
+                None if !is_fixed => votes[reg.index()] += wanted.vote(),
+                _ => {}
+            }
+        }
+    }
+    let mut totals = vec![0; count];
+    for &reg in open {
+        totals[webs.find_mut(reg.index() as u32) as usize] += votes[reg.index()];
+    }
+    for &reg in open {
+        if totals[webs.find_mut(reg.index() as u32) as usize] > 0 {
+            f.set_constraint(reg, Constraint::Bank(set.float_bank));
+        }
+    }
+}

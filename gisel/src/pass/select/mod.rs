@@ -1,1 +1,182 @@
-//! The instruction selector.
+//! Instruction selection.
+//!
+//! The selector visits readers before definitions, so the largest pattern takes an instruction together with
+//! those that feed it, and these die unless something else reads them. It knows no target: the instructions
+//! and patterns are data, and [`SelectionTarget`] holds the little that needs code.
+
+mod apply;
+mod choose;
+mod classes;
+mod emit;
+mod find;
+mod walk;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::banks::SelectBanks;
+use super::{Cause, Context, Failure, Observer, Pass};
+use crate::analysis::Analyses;
+use crate::diagnostic::Diagnostic;
+use crate::mir::{Function, Inst, MemAccess, ModuleInfo, Operand, Position, Properties, Reg, Text};
+use crate::rule::selection::{ClassId, InstructionSet};
+use crate::rule::{Editor, Matcher, Setting};
+use crate::text;
+
+/// Rust code that a pattern calls by name. It is given its arguments, may emit instructions, and yields
+/// operands with [`Selector::give`].
+pub type Native = fn(&mut Selector<'_>, &[Operand]) -> Result<(), Refusal>;
+
+/// What a target does in Rust, beside its instruction table and patterns. Every method is optional.
+pub trait SelectionTarget: Sync {
+    /// The code for a `Native` or `Address` record of its instruction table.
+    fn native(&self, _name: &str) -> Option<Native> {
+        None
+    }
+
+    /// Whether the instruction `constant`, which has no register argument, may be repeated before any reader.
+    fn rematerializes(&self, _module: &ModuleInfo, _f: &Function, _constant: Inst) -> bool {
+        true
+    }
+
+    /// Sees each generic instruction that no pattern matches, and each of the target's own that was in the
+    /// input. It returns whether it emitted a replacement, and the selector then erases `inst`.
+    fn select(&self, _cx: &mut Selector<'_>, _inst: Inst) -> Result<bool, Refusal> {
+        Ok(false)
+    }
+
+    /// Sees each function once it is selected.
+    fn finish(&self, _f: &mut Function) {}
+}
+
+/// A target that is all data.
+impl SelectionTarget for () {}
+
+/// Why a function can't be selected.
+#[derive(Debug)]
+pub struct Refusal(Box<(String, Option<Inst>)>);
+
+impl Refusal {
+    /// A refusal whose `reason` completes the sentence "can't select this instruction: ...".
+    #[cold]
+    pub fn new(reason: impl Into<String>) -> Refusal {
+        Refusal(Box::new((reason.into(), None)))
+    }
+
+    /// The same, about `inst` unless it is about another already.
+    pub(crate) fn at(mut self, inst: Inst) -> Refusal {
+        self.0.1.get_or_insert(inst);
+        self
+    }
+
+    /// The failure of a pass on `f`.
+    pub(super) fn into_failure(self, f: &Function) -> Failure {
+        let ((reason, inst), name) = (*self.0, &f.header.name);
+        Failure::Unsupported(match inst {
+            Some(inst) => {
+                let message =
+                    format!("can't select `{}` in `{name}`: {reason}", text::print_inst(f, inst).trim());
+                text::locate(f, inst, Diagnostic::error(message))
+            }
+            None => text::locate_function(f, Diagnostic::error(format!("can't select `{name}`: {reason}"))),
+        })
+    }
+}
+
+/// The selection of one function.
+pub struct Selector<'a> {
+    f: &'a mut Function,
+    analyses: &'a mut Analyses,
+    setting: &'a Setting<'a>,
+    feature_bits: u64,
+    target: &'a dyn SelectionTarget,
+    set: &'a InstructionSet,
+    /// By their index in the table, found when first needed.
+    natives: Vec<Option<Native>>,
+    matcher: Matcher<'a>,
+    observer: Option<&'a mut dyn Observer>,
+    /// The patterns that the observer has yet to hear of.
+    fired: Vec<(Cause, Inst)>,
+
+    /// By register index, found when first needed.
+    classes: Vec<Option<ClassId>>,
+    /// The index of each value in the constant pool.
+    pool: FxHashMap<String, usize>,
+    /// The index of the first instruction that the selector emitted.
+    first_emitted: usize,
+    /// Whether every reader of the root's results is selected. It is so but in unreachable code.
+    readers_are_selected: bool,
+
+    /// The instruction that is being replaced.
+    root: Inst,
+    /// Where the next instruction goes, and its place in the source program.
+    position: Position,
+    location: Text,
+    /// The index of the first instruction that was emitted for the root.
+    first_new: usize,
+    /// How many patterns are running inside the root's.
+    depth: usize,
+    /// The matched values that another took over, with `Gives`.
+    renamed: SmallVec<[(Reg, Reg); 2]>,
+    /// The operands and memory operands of the instructions that are being built.
+    operands: Vec<Operand>,
+    accesses: Vec<MemAccess>,
+    /// The instructions that may have lost their last reader.
+    orphans: Vec<Inst>,
+}
+
+/// The `select` pass.
+pub(super) struct Select;
+
+impl Pass for Select {
+    fn name(&self) -> &str {
+        "select"
+    }
+
+    fn run(&self, cx: &mut Context<'_>) -> Result<(), Failure> {
+        if cx.editor.b.f.header.properties.contains(Properties::SELECTED) {
+            return Ok(());
+        }
+        if !cx.editor.b.f.header.properties.contains(Properties::REG_BANK_SELECTED) {
+            SelectBanks.run(cx)?;
+        }
+        let set = instructions(cx)?;
+        let Context { editor: Editor { b, analyses, setting }, matcher, target, observer, .. } = cx;
+        let f = &mut *b.f;
+        f.header.properties |= Properties::SELECTED;
+        let Some(root) = f.insts().next() else { return Ok(()) };
+        let first_emitted = f.inst_capacity();
+        let mut selector = Selector {
+            classes: vec![None; 2 * f.regs().len()],
+            f,
+            analyses,
+            feature_bits: set.feature_bits(setting.features),
+            setting,
+            target: target.and_then(|target| target.selection()).unwrap_or(&()),
+            set,
+            natives: vec![None; set.natives.len()],
+            matcher: Matcher::new(matcher.book()),
+            observer: observer.as_mut().map(|observer| &mut **observer as &mut dyn Observer),
+            fired: Vec::new(),
+            pool: FxHashMap::default(),
+            first_emitted,
+            readers_are_selected: false,
+            root,
+            position: Position::Before(root),
+            location: Text::EMPTY,
+            first_new: first_emitted,
+            depth: 0,
+            renamed: SmallVec::new(),
+            operands: Vec::new(),
+            accesses: Vec::new(),
+            orphans: Vec::new(),
+        };
+        selector.select_function().map_err(|refusal| refusal.into_failure(selector.f))
+    }
+}
+
+/// The instruction table of the target.
+pub(super) fn instructions<'a>(cx: &Context<'a>) -> Result<&'a InstructionSet, Failure> {
+    let missing = || Failure::Usage(Diagnostic::error("this target has no instructions to select"));
+    cx.target.and_then(|target| target.instructions()).ok_or_else(missing)
+}

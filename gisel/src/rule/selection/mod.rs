@@ -5,9 +5,10 @@
 mod program;
 mod reader;
 mod signature;
+mod specimen;
 mod table;
 
 pub use program::Program;
 pub(crate) use program::{Argument, Key, Node, Site};
-pub(crate) use table::{Class, FamilyId, Form, Place, TypeKey, Yield};
 pub use table::{ClassId, InstructionSet};
+pub(crate) use table::{Form, Place};

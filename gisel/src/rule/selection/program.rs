@@ -307,6 +307,9 @@ impl Loader<'_> {
                 let (_, kind, key) = self.named[index];
                 Ok(Loaded { key, ..Loaded::new(Node::Named(index), [Argument::Made(kind)]) })
             }
+            TermKind::Word(word) if let Some(&value) = self.set.constants.get(word) => {
+                Ok(Loaded::new(Node::Number(value), [Argument::Number(value)]))
+            }
             TermKind::Word(head) if head.as_str() == "Else" => {
                 Ok(Loaded::new(Node::Else, [Argument::Made(Yield::Other)]))
             }
@@ -391,7 +394,8 @@ impl Loader<'_> {
                     ..loaded.wrap(|n| Node::Pick(index, n))
                 }
             }
-            "In" => {
+            "Both" => self.term(&term.exactly::<1>("Both(term)")?[0])?,
+            "In" if args.len() == 2 && args[0].word().is_some_and(|word| set.class_named(word).is_some()) => {
                 let [class, value] = term.exactly("In(class, value)")?;
                 Loaded::register(Node::In(self.class(class)?, Box::new(self.one_register(value)?.node)))
             }

@@ -11,9 +11,10 @@ use crate::rule::{Fault, Term, TermKind};
 type Read = fn(&mut InstructionSet, &Term) -> Result<(), Fault>;
 
 /// The kinds of record, in the order in which they are read: each may name those before it.
-const RECORDS: [(&str, Read); 6] = [
+const RECORDS: [(&str, Read); 7] = [
     ("Banks", InstructionSet::read_banks),
     ("Class", InstructionSet::read_class),
+    ("Constants", InstructionSet::read_constants),
     ("Native", InstructionSet::read_native),
     ("Matcher", InstructionSet::read_matcher),
     ("Address", InstructionSet::read_address),
@@ -51,6 +52,7 @@ impl InstructionSet {
             families: Default::default(),
             natives: Default::default(),
             matchers: Default::default(),
+            constants: Default::default(),
             address: None,
         };
         for (kind, source, record) in records {
@@ -67,8 +69,8 @@ impl InstructionSet {
     }
 
     fn read_class(&mut self, record: &Term) -> Result<(), Fault> {
-        let [own, bank, sizes, sub, within, via, registers] =
-            record.fields(["name", "bank", "sizes", "sub", "within", "via", "registers"])?;
+        let [own, bank, sizes, sub, inside, within, via, registers] =
+            record.fields(["name", "bank", "sizes", "sub", "inside", "within", "via", "registers"])?;
         let earlier = |term: &Term| {
             let missing = || term.fault(format!("no earlier record defines the class `{term}`"));
             self.class_named(name(term)?).ok_or_else(missing)
@@ -93,6 +95,7 @@ impl InstructionSet {
                     bits: sizes.iter().copied().max().unwrap_or_default(),
                     sizes,
                     sub: sub.map(name).transpose()?,
+                    inside: inside.map(earlier).transpose()?,
                     within: None,
                     via: via.map(earlier).transpose()?,
                 }
@@ -102,6 +105,15 @@ impl InstructionSet {
             u8::try_from(self.classes.len()).map_err(|_| record.fault("a table has at most 256 classes"))?;
         self.registers.extend(words(registers, &[])?.iter().map(|word| (Name::new(word), ClassId(id))));
         self.classes.push(class);
+        Ok(())
+    }
+
+    fn read_constants(&mut self, record: &Term) -> Result<(), Fault> {
+        let TermKind::Record(_, fields) = &record.kind else { return Ok(()) };
+        for (key, value) in fields {
+            let number = if let TermKind::Int(number) = value.kind { number.try_into().ok() } else { None };
+            self.constants.insert(name(key)?, number.ok_or_else(|| value.fault("expected a 64-bit number"))?);
+        }
         Ok(())
     }
 

@@ -24,6 +24,8 @@ pub(crate) struct Class {
     pub(crate) bits: u32,
     /// The index that names it as the low part of a wider register.
     pub(crate) sub: Option<Name>,
+    /// The subclass that a wider register needs in order to have that part.
+    pub(crate) inside: Option<ClassId>,
     /// The class that has all its registers, and more.
     pub(crate) within: Option<ClassId>,
     /// The class that a value passes through on its way to or from another bank.
@@ -135,11 +137,25 @@ pub struct InstructionSet {
     pub(crate) families: IndexMap<Name, Vec<Member>, FxBuildHasher>,
     pub(crate) natives: IndexMap<Name, Callee, FxBuildHasher>,
     pub(crate) matchers: IndexMap<Name, Callee, FxBuildHasher>,
+    pub(crate) constants: IndexMap<Name, i64, FxBuildHasher>,
     /// The native that turns a pointer into an address, and the number of operands in one.
     pub(crate) address: Option<(usize, usize)>,
 }
 
 impl InstructionSet {
+    /// The table as bytes that the same version of this crate reads back much faster than RON.
+    pub fn precompile(&self) -> Vec<u8> {
+        postcard::to_stdvec(self).expect("a table is plain data")
+    }
+
+    /// The table that [`Self::precompile`] wrote.
+    ///
+    /// # Panics
+    /// If the bytes came from anywhere else.
+    pub fn from_precompiled(bytes: &[u8]) -> InstructionSet {
+        postcard::from_bytes(bytes).expect("the table was precompiled by this version")
+    }
+
     /// The class called `name`.
     #[inline]
     pub fn class_named(&self, name: Name) -> Option<ClassId> {

@@ -1,0 +1,291 @@
+//! Emitting target instructions, and what a target's Rust code may ask of the selector.
+
+use std::iter::successors;
+
+use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
+
+use super::choose::immediate;
+use super::{Refusal, Selector};
+use crate::mir::{
+    Features, Flags, Function, Inst, InstSpec, MemAccess, ModuleInfo, Name, Opcode, Operand, PoolConstant,
+    Position, Referent, Reg, RegFlags, RegMode, Traits,
+};
+use crate::rule::selection::{Form, Place};
+
+/// Where the arguments and memory operands of an instruction start on the selector's stacks.
+#[derive(Clone, Copy)]
+pub(super) struct Mark {
+    pub(super) operands: usize,
+    accesses: usize,
+}
+
+impl Selector<'_> {
+    /// The function.
+    #[inline]
+    pub fn function(&self) -> &Function {
+        self.f
+    }
+
+    /// The function, to add symbols and stack objects to.
+    #[inline]
+    pub fn function_mut(&mut self) -> &mut Function {
+        self.f
+    }
+
+    /// The module around the function.
+    pub fn module(&self) -> &ModuleInfo {
+        self.setting.module
+    }
+
+    /// The CPU features that the function may use.
+    pub fn features(&self) -> &Features {
+        self.setting.features
+    }
+
+    /// The instruction that is being replaced.
+    #[inline]
+    pub fn root(&self) -> Inst {
+        self.root
+    }
+
+    /// The number that `operand` is, or that it holds in every lane. A boolean is 0 or 1, and any other is signed.
+    #[inline]
+    pub fn immediate(&self, operand: Operand) -> Option<i64> {
+        immediate(self.f, operand)
+    }
+
+    /// Adds `operands` to what a native yields.
+    #[inline]
+    pub fn give(&mut self, operands: &[Operand]) {
+        self.operands.extend_from_slice(operands);
+    }
+
+    /// Describes the memory behind the address that a native yields, or that the next [`Self::emit`] takes.
+    #[inline]
+    pub fn describe(&mut self, access: MemAccess) {
+        self.accesses.push(access);
+    }
+
+    /// The entry of the constant pool for `value`, which is a typed constant in LLVM IR's syntax.
+    pub fn pool_entry(&mut self, value: String, align: u64) -> Referent {
+        let constants = &mut self.f.header.constants;
+        let index = *self.pool.entry(value).or_insert_with_key(|value| {
+            constants.push(PoolConstant { value: value.clone(), align });
+            constants.len() - 1
+        });
+        constants[index].align = constants[index].align.max(align);
+        Referent::ConstantPool(index as u32)
+    }
+
+    /// Emits the table's instruction `name`, or its twin, with `access` as its memory operand, and gives its
+    /// results. An address among `args` is spelt out.
+    pub fn emit(
+        &mut self,
+        name: Name,
+        args: &[Operand],
+        access: Option<MemAccess>,
+    ) -> Result<SmallVec<[Reg; 2]>, Refusal> {
+        let set = self.set;
+        let members = set.family(name).map_or(&[][..], |family| set.members(family)).iter();
+        let mut forms =
+            members.filter(|m| m.needs & !self.feature_bits == 0).map(|m| &set.forms[m.form as usize]);
+        let width = |place: &Place| match place {
+            Place::Memory | Place::Load(_) => set.address.map_or(0, |(_, operands)| operands),
+            _ => usize::from(place.takes_argument()),
+        };
+        let form = forms.find(|form| form.operands.iter().map(width).sum::<usize>() == args.len());
+        let form =
+            form.ok_or_else(|| Refusal::new(format!("this CPU has no `{name}` with these operands")))?;
+        let mark = self.mark();
+        self.give(args);
+        self.accesses.extend(access);
+        self.build(form, mark, false, Flags::empty(), None)?;
+        Ok(self.operands.drain(mark.operands..).filter_map(Operand::reg).collect())
+    }
+
+    /// A copy of the physical register `name`.
+    pub fn get(&mut self, name: Name) -> Result<Reg, Refusal> {
+        let reg = self.new_reg(self.physical_class(name)?);
+        self.copy(reg.into(), Operand::phys(name));
+        Ok(reg)
+    }
+
+    /// Copies `value` to the physical register `name`.
+    pub fn set(&mut self, name: Name, value: Reg) -> Result<(), Refusal> {
+        let value = self.place(value, self.physical_class(name)?)?;
+        self.copy(Operand::phys(name), value.into());
+        Ok(())
+    }
+
+    /// Makes `value` the first result of the root.
+    pub fn set_result(&mut self, value: Reg) -> Result<(), Refusal> {
+        match self.f.results(self.root).first().and_then(|result| result.reg()) {
+            Some(result) => self.assign(result, value),
+            None => Err(Refusal::new("it has no result")),
+        }
+    }
+
+    fn physical_class(&self, name: Name) -> Result<crate::rule::selection::ClassId, Refusal> {
+        let class = self.set.registers.get(&name).copied();
+        class.ok_or_else(|| Refusal::new(format!("the instruction table has no register `${name}`")))
+    }
+
+    /// Inserts an instruction as it is, at the root's place in the source program.
+    #[inline]
+    pub fn insert(&mut self, spec: InstSpec<'_>) -> Inst {
+        self.f.insert(self.position, spec.located(self.location))
+    }
+
+    #[inline]
+    pub(super) fn mark(&self) -> Mark {
+        Mark { operands: self.operands.len(), accesses: self.accesses.len() }
+    }
+
+    /// Replaces the arguments above `mark` with the results of `form`, the first of them in `into` if it can be.
+    /// With `folds`, the argument for a load is the loaded value.
+    pub(super) fn build(
+        &mut self,
+        form: &Form,
+        mark: Mark,
+        folds: bool,
+        flags: Flags,
+        mut into: Option<Reg>,
+    ) -> Result<(), Refusal> {
+        let mut args = SmallVec::<[Operand; 12]>::new();
+        let mut fixed = SmallVec::<[(Name, Reg); 4]>::new();
+        let mut next = mark.operands;
+        for &place in &form.operands {
+            let given = self.operands.get(next).copied().filter(|_| place.takes_argument());
+            next += usize::from(given.is_some());
+            match (place, given) {
+                (Place::Register(class, sub), Some(Operand::Reg(reg, _))) => {
+                    args.push(Operand::Reg(self.place(reg, class)?, RegMode { sub, ..RegMode::PLAIN }));
+                }
+                (Place::Fixed(name, class), Some(Operand::Reg(reg, _))) => {
+                    fixed.push((name, self.place(reg, class)?))
+                }
+                (Place::Immediate(_), Some(given)) if let Some(value) = immediate(self.f, given) => {
+                    args.push(Operand::Imm(value));
+                }
+                (Place::Load(_), Some(Operand::Reg(reg, _))) if folds && let Some(load) = self.f.def(reg) => {
+                    let top = self.operands.len();
+                    self.access(load)?;
+                    args.extend(self.operands.drain(top..));
+                }
+                (Place::Memory | Place::Load(_), Some(_)) => {
+                    let end = next - 1 + self.set.address.map_or(0, |(_, operands)| operands);
+                    args.extend_from_slice(self.operands.get(next - 1..end).ok_or_else(|| misfit(form))?);
+                    next = end;
+                }
+                (Place::Any, Some(given)) => args.push(given),
+                (Place::Undefined(class), _) => args.push(self.undefined(class).into()),
+                (Place::Number(value), _) => args.push(Operand::Imm(value)),
+                (Place::Index(index), _) => args.push(Operand::SubRegIndex(index)),
+                _ => return Err(misfit(form)),
+            }
+        }
+        self.operands.truncate(mark.operands);
+        for &(name, value) in &fixed {
+            self.copy(Operand::phys(name), value.into());
+        }
+
+        let implicit = |name, flags| Operand::Phys(name, RegMode::with(RegFlags::IMPLICIT | flags));
+        let wanted = into;
+        let mut results = SmallVec::<[Operand; 2]>::new();
+        for &place in &form.results {
+            let (Place::Register(class, _) | Place::Fixed(_, class)) = place else { continue };
+            let reg = match into.take() {
+                Some(reg)
+                    if let Some(own) =
+                        self.known_class(reg).filter(|&own| self.is_compatible(own, class)) =>
+                {
+                    self.constrain(reg, own, class);
+                    reg
+                }
+                _ => self.new_reg(class),
+            };
+            self.operands.push(reg.into());
+            match place {
+                Place::Fixed(name, _) => args.push(implicit(name, RegFlags::DEF)),
+                _ => results.push(reg.into()),
+            }
+        }
+        args.extend(form.writes.iter().map(|&name| implicit(name, RegFlags::DEF | RegFlags::DEAD)));
+        args.extend(fixed.iter().map(|&(name, _)| implicit(name, RegFlags::empty())));
+        for &name in &form.reads {
+            self.revive(name);
+            args.push(implicit(name, RegFlags::empty()));
+        }
+
+        // What holds of the matched result says nothing of a wider one that is then cut down.
+        let mut flags = form.flags
+            | if results.first() == wanted.map(Operand::from).as_ref() { flags } else { Flags::empty() };
+        if self.f.opcode(self.root).has(Traits::SIDE_EFFECTS) {
+            flags.remove(Flags::NOFPEXCEPT);
+        }
+        let spec = InstSpec::new(form.opcode, &results, &args).flags(flags).located(self.location);
+        self.f.insert(self.position, spec.accesses(&self.accesses[mark.accesses..]));
+        self.accesses.truncate(mark.accesses);
+        for (index, &place) in form.results.iter().enumerate() {
+            if let Place::Fixed(name, _) = place {
+                self.copy(self.operands[mark.operands + index], Operand::phys(name));
+            }
+        }
+        Ok(())
+    }
+
+    /// Pushes the address and the memory operands of the generic instruction `inst`.
+    pub(super) fn access(&mut self, inst: Inst) -> Result<(), Refusal> {
+        // A store's pointer follows its value, and any other access starts with its pointer.
+        let pointer = self.f.args(inst).get(usize::from(self.f.opcode(inst) == Opcode::G_STORE));
+        let (Some(&pointer), Some((native, _))) = (pointer, self.set.address) else {
+            return Err(Refusal::new("`Mem` was given an instruction with no address"));
+        };
+        self.call_native(native, &[pointer])?;
+        self.accesses.extend_from_slice(self.f.accesses(inst));
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn call_native(&mut self, index: usize, args: &[Operand]) -> Result<(), Refusal> {
+        let native = match self.natives[index] {
+            Some(native) => native,
+            None => {
+                let (name, _) = self.set.natives.get_index(index).expect("loading checked the name");
+                let missing = || Refusal::new(format!("the target has no code for the native `{name}`"));
+                *self.natives[index].insert(self.target.native(name.as_str()).ok_or_else(missing)?)
+            }
+        };
+        native(self, args)
+    }
+
+    /// The instructions that were emitted for the root and stand before the place for the next, last first.
+    #[inline]
+    pub(super) fn emitted(&self) -> impl Iterator<Item = Inst> {
+        let last = match self.position {
+            Position::Before(inst) => self.f.previous_inst(inst),
+            Position::End(block) => self.f.last_inst(block),
+        };
+        successors(last, |&inst| self.f.previous_inst(inst)).take_while(|inst| inst.index() >= self.first_new)
+    }
+
+    /// Marks the latest emitted write of the physical register `name` as read. Every write starts out dead.
+    fn revive(&mut self, name: Name) {
+        let is_write = |operand: &Operand| matches!(*operand, Operand::Phys(own, mode) if own == name && mode.flags.contains(RegFlags::DEF));
+        let write =
+            self.emitted().find_map(|inst| Some((inst, self.f.args(inst).iter().rposition(is_write)?)));
+        if let Some((inst, index)) = write {
+            self.f.set_arg(
+                inst,
+                index,
+                Operand::Phys(name, RegMode::with(RegFlags::IMPLICIT | RegFlags::DEF)),
+            );
+        }
+    }
+}
+
+#[cold]
+fn misfit(form: &Form) -> Refusal {
+    Refusal::new(format!("`{}` was given operands that its signature doesn't take", form.opcode))
+}

@@ -1,0 +1,26 @@
+//! Checks the target's RON files, and precompiles them so that no run has to parse them.
+
+use std::path::Path;
+
+use gisel::diagnostic::Diagnostic;
+use gisel::rule::selection::InstructionSet;
+use gisel::rule::{precompile_folders, read_sources};
+
+fn instructions() -> Result<InstructionSet, Diagnostic> {
+    println!("cargo::rerun-if-changed=instructions");
+    let sources = read_sources(Path::new("instructions"), |file| format!("target-x86/{}", file.display()))?;
+    let table = InstructionSet::load(&sources)?;
+    let output = Path::new(&std::env::var_os("OUT_DIR").unwrap_or_default()).join("instructions.bin");
+    std::fs::write(output, table.precompile()).map_err(|error| Diagnostic::error(error.to_string()))?;
+    Ok(table)
+}
+
+fn main() {
+    match instructions() {
+        Ok(table) => precompile_folders("target-x86", &["lower", "patterns"], Some(&table)),
+        Err(error) => {
+            eprintln!("{error}");
+            std::process::exit(1);
+        }
+    }
+}

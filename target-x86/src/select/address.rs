@@ -1,0 +1,246 @@
+//! Addressing modes: `segment:[base + index * scale + displacement]`, for memory operands and for LEA.
+
+use gisel::mir::{Block, Flags, Function, Inst, Opcode, Operand, Referent, Reg, Symbol};
+use gisel::name;
+use gisel::pass::select::{Refusal, Selector};
+
+use super::{number, register, symbols};
+
+/// The small code model keeps every symbol this far from the end of the range of a displacement.
+const MAX_SYMBOL_OFFSET: i64 = 1 << 24;
+/// The frame layout adds an object's offset to a displacement, so this leaves room for that.
+const MAX_DISPLACEMENT: i64 = 1 << 30;
+/// The most constant additions and casts that one part of an address is followed through.
+const MAX_STEPS: usize = 6;
+
+/// A value as `base + index * scale + displacement`.
+#[derive(Clone, Copy, Default)]
+struct Mode {
+    base: Option<Reg>,
+    index: Option<Reg>,
+    scale: i64,
+    displacement: i64,
+}
+
+/// Finds the mode of one value.
+struct Matcher<'a> {
+    f: &'a Function,
+    /// An instruction in another block stays there. It may be outside a loop, and folding it would keep its
+    /// operands alive all the way here.
+    block: Block,
+    /// For LEA, the value itself. Any other sum that has more readers is then left as it is.
+    computed: Option<Reg>,
+    mode: Mode,
+}
+
+impl Matcher<'_> {
+    fn new(f: &Function, block: Block, value: Reg, is_computed: bool) -> Matcher<'_> {
+        let mut this = Matcher { f, block, computed: is_computed.then_some(value), mode: Mode::default() };
+        this.mode.scale = 1;
+        this.split(value);
+        this
+    }
+
+    #[inline]
+    fn constant(&self, reg: Reg) -> Option<i64> {
+        self.f.literal(reg)?.to_i64()
+    }
+
+    #[inline]
+    fn local_def(&self, reg: Reg) -> Option<Inst> {
+        self.f.def(reg).filter(|&def| self.f.block_of(def) == self.block)
+    }
+
+    /// The two terms of `reg`, if it is a sum.
+    #[inline]
+    fn terms(&self, reg: Reg) -> Option<(Reg, Reg)> {
+        let (f, def) = (self.f, self.f.def(reg)?);
+        let is_sum = match f.opcode(def) {
+            Opcode::G_PTR_ADD | Opcode::G_ADD => true,
+            Opcode::G_OR => f.flags(def).contains(Flags::DISJOINT),
+            _ => false,
+        };
+        if !is_sum || self.computed.is_some_and(|value| value != reg && !f.has_one_use(reg)) {
+            return None;
+        }
+        let (left, right) = (f.arg(def, 0), f.arg(def, 1));
+        let is_fixed = || self.constant(right).is_some() && self.symbol(left).is_some();
+        (f.block_of(def) == self.block || is_fixed()).then_some((left, right))
+    }
+
+    /// The integer that `reg` is as a pointer, or the reverse.
+    #[inline]
+    fn uncast(&self, reg: Reg) -> Option<Reg> {
+        let def = self.local_def(reg)?;
+        matches!(self.f.opcode(def), Opcode::G_INTTOPTR | Opcode::G_PTRTOINT).then(|| self.f.arg(def, 0))
+    }
+
+    #[inline]
+    fn symbol(&self, reg: Reg) -> Option<Symbol> {
+        let def = self.f.def(reg)?;
+        let is_address = matches!(
+            self.f.opcode(def),
+            Opcode::G_FRAME_INDEX
+                | Opcode::G_GLOBAL_VALUE
+                | Opcode::G_CONSTANT_POOL
+                | Opcode::G_BLOCK_ADDR
+                | Opcode::G_JUMP_TABLE
+        );
+        if is_address { self.f.symbol(self.f.args(def)[0]) } else { None }
+    }
+
+    #[inline]
+    fn displace(&mut self, bytes: i64, scale: i64) -> bool {
+        let sum = bytes.checked_mul(scale).and_then(|bytes| bytes.checked_add(self.mode.displacement));
+        let fitting = sum.filter(|sum| (-MAX_DISPLACEMENT..MAX_DISPLACEMENT).contains(sum));
+        self.mode.displacement = fitting.unwrap_or(self.mode.displacement);
+        fitting.is_some()
+    }
+
+    /// Moves the constant terms of `reg`, which counts `scale` times, to the displacement. It gives the rest.
+    #[inline]
+    fn peel(&mut self, mut reg: Reg, scale: i64) -> Reg {
+        for _ in 0..MAX_STEPS {
+            reg = match self.terms(reg) {
+                Some((rest, term))
+                    if self.constant(term).is_some_and(|bytes| self.displace(bytes, scale)) =>
+                {
+                    rest
+                }
+                Some(_) => break,
+                None if let Some(same) = self.uncast(reg) => same,
+                None => break,
+            };
+        }
+        reg
+    }
+
+    /// `reg` as a value times 2, 4 or 8.
+    #[inline]
+    fn scaled(&self, reg: Reg) -> Option<(Reg, i64)> {
+        let def = self.local_def(reg).filter(|&def| self.f.opcode(def) == Opcode::G_SHL)?;
+        let amount = self.constant(self.f.arg(def, 1)).filter(|amount| (1..=3).contains(amount))?;
+        Some((self.f.arg(def, 0), 1 << amount))
+    }
+
+    fn set_index(&mut self, reg: Reg) {
+        let (index, scale) = self.scaled(reg).unwrap_or((reg, 1));
+        (self.mode.index, self.mode.scale) = (Some(self.peel(index, scale)), scale);
+    }
+
+    #[inline]
+    fn split(&mut self, value: Reg) {
+        let rest = self.peel(value, 1);
+        if let Some((left, right)) = self.terms(rest) {
+            let (left, right) = (self.peel(left, 1), self.peel(right, 1));
+            let is_swapped =
+                self.scaled(right).is_none() && (self.scaled(left).is_some() || self.symbol(right).is_some());
+            let (base, index) = if is_swapped { (right, left) } else { (left, right) };
+            self.mode.base = Some(base);
+            self.set_index(index);
+        } else if self.scaled(rest).is_some() {
+            self.set_index(rest);
+            // Without a base the displacement always takes four bytes.
+            if self.mode.scale == 2 {
+                (self.mode.base, self.mode.scale) = (self.mode.index, 1);
+            }
+        } else {
+            let integer = self.f.def_by(rest, Opcode::G_INTTOPTR).map_or(rest, |cast| self.f.arg(cast, 0));
+            if !self.constant(integer).is_some_and(|bytes| self.displace(bytes, 1)) {
+                self.mode.base = Some(rest);
+            }
+        }
+    }
+}
+
+/// Whether the sum `value` takes more than one addition, so that LEA is the better way to compute it.
+pub(super) fn wants_lea(f: &Function, value: Reg) -> bool {
+    let Some(def) = f.def(value).filter(|_| !f.ty(value).is_vector() && f.ty(value).width() >= 16) else {
+        return false;
+    };
+    let matcher = Matcher::new(f, f.block_of(def), value, true);
+    let Mode { base, index, scale, displacement } = matcher.mode;
+    let parts =
+        [base.is_some(), index.is_some(), scale > 1, displacement != 0].into_iter().filter(|&part| part);
+    base != Some(value) && (parts.count() > 2 || base.is_some_and(|base| matcher.symbol(base).is_some()))
+}
+
+/// Whether the address `pointer` has no index in `block`.
+pub(super) fn is_one_register(f: &Function, block: Block, pointer: Reg) -> bool {
+    Matcher::new(f, block, pointer, false).mode.index.is_none()
+}
+
+/// The five operands for the address `value`.
+pub(super) fn operands(
+    cx: &mut Selector<'_>,
+    value: Reg,
+    is_computed: bool,
+) -> Result<[Operand; 5], Refusal> {
+    let f = cx.function();
+    let segment = match f.ty(value).address_space().filter(|_| !is_computed) {
+        Some(256) => Operand::phys(name!("gs")),
+        Some(257) => Operand::phys(name!("fs")),
+        Some(258) => Operand::phys(name!("ss")),
+        _ => Operand::no_reg(),
+    };
+    let matcher = Matcher::new(f, f.block_of(cx.root()), value, is_computed);
+    let Mode { base, index, scale, displacement } = matcher.mode;
+    let mut offset = Operand::Imm(displacement);
+    let base = match (base, base.and_then(|base| matcher.symbol(base))) {
+        (
+            _,
+            Some(symbol @ Symbol { referent: Referent::Stack(_) | Referent::FixedStack(_), offset: 0, .. }),
+        ) => cx.function_mut().intern_symbol(symbol),
+        (_, Some(symbol))
+            if index.is_none()
+                && symbols::is_near(cx.module(), symbol.referent)
+                && let Some(symbol) = displaced(symbol, displacement) =>
+        {
+            offset = cx.function_mut().intern_symbol(symbol);
+            Operand::phys(name!("rip"))
+        }
+        (Some(base), _) => cx.register(base, name!("gr64"))?,
+        (None, _) => Operand::no_reg(),
+    };
+    let index = index.map_or(Ok(Operand::no_reg()), |index| cx.register(index, name!("gr64_nosp")))?;
+    Ok([base, Operand::Imm(scale), index, offset, segment])
+}
+
+/// `symbol` plus `bytes`, if one relocation can say that.
+pub(super) fn displaced(symbol: Symbol, bytes: i64) -> Option<Symbol> {
+    let offset = symbol.offset.checked_add(bytes)?;
+    let takes_offset = matches!(symbol.referent, Referent::Global(_) | Referent::ConstantPool(_));
+    (offset == 0 || takes_offset && offset.abs() < MAX_SYMBOL_OFFSET).then_some(Symbol { offset, ..symbol })
+}
+
+/// The address `base + displacement`.
+pub(super) fn based(base: Operand, displacement: Operand) -> [Operand; 5] {
+    [base, Operand::Imm(1), Operand::no_reg(), displacement, Operand::no_reg()]
+}
+
+pub(super) fn addr(cx: &mut Selector<'_>, args: &[Operand]) -> Result<(), Refusal> {
+    operands(cx, register(args[0])?, false).map(|address| cx.give(&address))
+}
+
+pub(super) fn sum(cx: &mut Selector<'_>, args: &[Operand]) -> Result<(), Refusal> {
+    operands(cx, register(args[0])?, true).map(|address| cx.give(&address))
+}
+
+pub(super) fn scaled(cx: &mut Selector<'_>, args: &[Operand]) -> Result<(), Refusal> {
+    let index = cx.register(register(args[1])?, name!("gr64_nosp"))?;
+    let base = if args[0] == args[1] { index } else { cx.register(register(args[0])?, name!("gr64"))? };
+    let scale = Operand::Imm(number(cx, args[2])?);
+    cx.give(&[base, scale, index, Operand::Imm(0), Operand::no_reg()]);
+    Ok(())
+}
+
+/// The limits on displacements and offsets leave room for the few bytes that patterns add.
+pub(super) fn displace(cx: &mut Selector<'_>, args: &[Operand]) -> Result<(), Refusal> {
+    let (mut address, bytes) = (args[..5].to_owned(), number(cx, args[5])?);
+    address[3] = match cx.function().symbol(args[3]) {
+        Some(symbol) => cx.function_mut().intern_symbol(Symbol { offset: symbol.offset + bytes, ..symbol }),
+        None => Operand::Imm(number(cx, args[3])? + bytes),
+    };
+    cx.give(&address);
+    Ok(())
+}

@@ -1,0 +1,144 @@
+//! Calls, which arrive lowered: calling through memory, and jumping to a sibling instead of calling it.
+
+use std::iter::successors;
+use std::sync::LazyLock;
+
+use gisel::mir::{Function, Inst, InstSpec, ModuleInfo, Opcode, Operand, Properties, RegFlags, Traits};
+use gisel::name;
+use gisel::pass::select::{Refusal, Selector};
+use smallvec::SmallVec;
+
+use super::{address, attributes};
+
+/// The opcodes of lowered calls and returns.
+pub(super) struct Opcodes {
+    pub(super) frame_setup: Opcode,
+    frame_destroy: Opcode,
+    call: Opcode,
+    pub(super) call_register: Opcode,
+    call_memory: Opcode,
+    pub(super) ret: Opcode,
+    jump: Opcode,
+    jump_register: Opcode,
+    jump_memory: Opcode,
+}
+
+pub(super) static OPCODES: LazyLock<Opcodes> = LazyLock::new(|| Opcodes {
+    frame_setup: Opcode::named("ADJCALLSTACKDOWN64"),
+    frame_destroy: Opcode::named("ADJCALLSTACKUP64"),
+    call: Opcode::named("CALL64pcrel32"),
+    call_register: Opcode::named("CALL64r"),
+    call_memory: Opcode::named("CALL64m"),
+    ret: Opcode::named("RET"),
+    jump: Opcode::named("TCRETURNdi64"),
+    jump_register: Opcode::named("TCRETURNri64"),
+    jump_memory: Opcode::named("TCRETURNmi64"),
+});
+
+/// The most instructions between a call and the load of its callee, or the start of its frame.
+const WINDOW: usize = 64;
+
+fn before(f: &Function, inst: Inst) -> impl Iterator<Item = Inst> {
+    let earlier = successors(f.previous_inst(inst), |&inst| f.previous_inst(inst));
+    earlier.filter(|&inst| !f.opcode(inst).has(Traits::DEBUG)).take(WINDOW)
+}
+
+/// The load of the callee of `call`, if the call can do it instead.
+fn callee_load(f: &Function, call: Inst) -> Option<Inst> {
+    let callee = f.args(call).first()?.reg().filter(|&callee| f.has_one_use(callee))?;
+    let load = f.def_by(callee, Opcode::G_LOAD).filter(|&load| !f.has_effects(load))?;
+    let is_harmless = |&inst: &Inst| {
+        f.opcode(inst) == OPCODES.frame_setup
+            || !f.has_effects(inst) && f.results(inst) != [Operand::phys(name!("rsp"))]
+    };
+    before(f, call).take_while(is_harmless).find(|&inst| inst == load)
+}
+
+/// Replaces the indirect `call` with one through memory, if it can.
+pub(super) fn call_through_memory(cx: &mut Selector<'_>, call: Inst) -> Result<bool, Refusal> {
+    let f = cx.function();
+    let Some(load) = callee_load(f, call) else { return Ok(false) };
+    let (accesses, rest) = (f.accesses(load).to_owned(), f.args(call)[1..].to_owned());
+    let address = address::operands(cx, f.arg(load, 0), false)?;
+    cx.insert(InstSpec::new(OPCODES.call_memory, &[], &[&address, &rest[..]].concat()).accesses(&accesses));
+    Ok(true)
+}
+
+/// Whether `f` may be gone while its last callee runs. That must not be able to see its frame, and must save
+/// the same registers.
+fn may_jump(module: &ModuleInfo, f: &Function) -> bool {
+    let pins_frame = Properties::EXPOSES_RETURNS_TWICE | Properties::FRAME_ADDRESS_TAKEN;
+    let forbids = |(name, value): (&String, &String)| match name.as_str() {
+        "disable-tail-calls" => value != "false",
+        "no_caller_saved_registers" | "optnone" | "sanitize_thread" => true,
+        name => name.ends_with("cc") && name != "fastcc" && name != "ccc",
+    };
+    f.header.frame.objects.is_empty()
+        && !f.header.properties.intersects(pins_frame)
+        && !attributes(module, f).is_some_and(|attributes| attributes.iter().any(forbids))
+}
+
+/// The call whose results `ret` returns unchanged, with every instruction of that call that a jump doesn't need.
+fn last_call(f: &Function, ret: Inst) -> Option<(Inst, SmallVec<[Inst; 8]>)> {
+    let is_copy = |&inst: &Inst| f.opcode(inst) == Opcode::COPY;
+    let mut earlier = before(f, ret).peekable();
+    let mut dropped: SmallVec<[Inst; 8]> = std::iter::from_fn(|| earlier.next_if(is_copy)).collect();
+    let returned = dropped.len();
+    dropped.push(earlier.next().filter(|&inst| f.opcode(inst) == OPCODES.frame_destroy)?);
+    dropped.extend(std::iter::from_fn(|| earlier.next_if(is_copy)));
+    let call =
+        earlier.next().filter(|&call| [OPCODES.call, OPCODES.call_register].contains(&f.opcode(call)))?;
+    let setup = earlier.find(|&inst| f.opcode(inst) == OPCODES.frame_setup)?;
+
+    let passes_on = |&copy: &Inst| {
+        let source = f.args(copy)[0].reg().and_then(|value| f.def(value));
+        source
+            .is_some_and(|source| dropped[returned..].contains(&source) && f.args(source) == f.results(copy))
+    };
+    let uses_x87 =
+        |operand: &Operand| matches!(operand, Operand::Phys(name, _) if name.as_str().starts_with("fp"));
+    let is_sibling = dropped[..returned].iter().all(passes_on)
+        && dropped[returned + 1..].iter().all(|&copy| f.results(copy)[0].reg().is_some())
+        && f.args(ret).len() == returned + 1
+        && [ret, setup].iter().all(|&inst| f.args(inst).first() == Some(&Operand::Imm(0)))
+        && f.args(call).get(1) == Some(&Operand::Keyword(name!("csr_64")))
+        && !f.args(call).iter().any(uses_x87);
+    dropped.push(setup);
+    is_sibling.then_some((call, dropped))
+}
+
+/// Replaces `ret` and the call before it with a jump, if the ABI allows that.
+pub(super) fn jump_to_sibling(cx: &mut Selector<'_>, ret: Inst) -> Result<bool, Refusal> {
+    let f = cx.function();
+    let Some((call, dropped)) = last_call(f, ret).filter(|_| may_jump(cx.module(), f)) else {
+        return Ok(false);
+    };
+    let is_read =
+        |operand: &&Operand| !matches!(operand, Operand::Phys(_, mode) if mode.flags.contains(RegFlags::DEF));
+    let (callee, location) = (f.args(call)[0], f.debug_location(call));
+    let rest: Vec<_> = f.args(call)[1..].iter().filter(is_read).copied().collect();
+    let load =
+        callee_load(f, call).filter(|&load| address::is_one_register(f, f.block_of(ret), f.arg(load, 0)));
+    let accesses = load.map_or(Vec::new(), |load| f.accesses(load).to_owned());
+
+    // The target must be in a register that the epilogue doesn't restore.
+    let survive = |cx: &mut Selector<'_>, operand: Operand| {
+        operand.reg().map_or(Ok(operand), |reg| cx.register(reg, name!("gr64_tc")))
+    };
+    let (opcode, mut args) = match load {
+        Some(load) => (OPCODES.jump_memory, address::operands(cx, f.arg(load, 0), false)?.to_vec()),
+        None if callee.reg().is_some() => (OPCODES.jump_register, vec![callee]),
+        None => (OPCODES.jump, vec![callee]),
+    };
+    args[0] = survive(cx, args[0])?;
+    args.push(Operand::Imm(0));
+    args.extend(rest);
+    let f = cx.function_mut();
+    dropped.into_iter().chain([call]).for_each(|inst| f.erase(inst));
+    f.insert(
+        gisel::mir::Position::Before(ret),
+        InstSpec::new(opcode, &[], &args).accesses(&accesses).located(location),
+    );
+    f.header.properties |= Properties::HAS_TAIL_CALL;
+    Ok(true)
+}

@@ -1,0 +1,104 @@
+//! The Rust side of selection: the natives and functions that the patterns call, and the few instructions
+//! that no pattern can describe.
+
+mod address;
+mod calls;
+mod cleanup;
+mod frame;
+mod operands;
+mod pool;
+mod symbols;
+
+use gisel::mir::{
+    AtomicOrdering, Attributes, Constraint, Function, Inst, ModuleInfo, Name, Opcode, Operand, Reg,
+};
+use gisel::name;
+use gisel::pass::select::{Native, Refusal, SelectionTarget, Selector};
+use gisel::rule::{Externs, Query, Value};
+
+use crate::X86;
+
+/// The code behind each `Native` and `Address` record of the instruction table.
+const NATIVES: &[(&str, Native)] = &[
+    ("Addr", address::addr),
+    ("Sum", address::sum),
+    ("Scaled", address::scaled),
+    ("Displaced", address::displace),
+    ("Temporary", frame::temporary),
+    ("Stack", frame::stack),
+    ("RedZone", frame::red_zone),
+    ("Pool", pool::pool),
+    ("PoolSplat", pool::pool_splat),
+    ("Global", symbols::global_address),
+    ("Cc", operands::condition),
+    ("Invert", operands::invert),
+    ("Count", operands::count),
+];
+
+impl SelectionTarget for X86 {
+    fn native(&self, name: &str) -> Option<Native> {
+        NATIVES.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+    }
+
+    fn rematerializes(&self, module: &ModuleInfo, f: &Function, constant: Inst) -> bool {
+        // The address of a thread-local variable may take a call, which can't go inside another.
+        f.opcode(constant) != Opcode::G_GLOBAL_VALUE
+            || !f
+                .symbol(f.args(constant)[0])
+                .is_some_and(|symbol| symbols::is_thread_local(module, symbol.referent))
+    }
+
+    fn select(&self, cx: &mut Selector<'_>, inst: Inst) -> Result<bool, Refusal> {
+        match cx.function().opcode(inst) {
+            Opcode::G_DYN_STACKALLOC => frame::allocate(cx, inst).map(|()| true),
+            Opcode::G_INTRINSIC | Opcode::G_INTRINSIC_W_SIDE_EFFECTS => {
+                frame::intrinsic(cx, inst).map(|()| true)
+            }
+            opcode if opcode == calls::OPCODES.ret => calls::jump_to_sibling(cx, inst),
+            opcode if opcode == calls::OPCODES.call_register => calls::call_through_memory(cx, inst),
+            _ => Ok(false),
+        }
+    }
+
+    fn finish(&self, f: &mut Function) {
+        cleanup::finish(f);
+    }
+}
+
+impl Externs for X86 {
+    fn call(&self, name: Name, args: &[Value], query: &mut Query<'_>) -> Option<Value> {
+        let f = query.f;
+        Some(Value::Bool(match *args {
+            [Value::Reg(sum)] if name == name!("WantsLea") => address::wants_lea(f, sum),
+            [Value::Reg(reg)] if name == name!("InXmm") => {
+                f.constraint(reg) == Constraint::Bank(name!("vecr"))
+            }
+            [Value::Inst(store)] if name == name!("IsSequentiallyConsistent") => {
+                f.accesses(store).iter().any(|access| access.ordering == Some(AtomicOrdering::SeqCst))
+            }
+            [Value::Operand(table), Value::Number(width)] if name == name!("IsLowMaskTable") => {
+                symbols::is_low_mask_table(query.setting.module, f.symbol(table)?, width.try_into().ok()?)
+            }
+            [] if name == name!("HasRelativeJumpTables") => {
+                f.header.jump_table_kind.is_none_or(|kind| kind == name!("label-difference32"))
+            }
+            _ => return None,
+        }))
+    }
+}
+
+fn register(operand: Operand) -> Result<Reg, Refusal> {
+    operand.reg().ok_or_else(|| Refusal::new("an operand is not a virtual register"))
+}
+
+fn number(cx: &Selector<'_>, operand: Operand) -> Result<i64, Refusal> {
+    cx.immediate(operand).ok_or_else(|| Refusal::new("an operand is not a constant"))
+}
+
+fn attributes<'a>(module: &'a ModuleInfo, f: &Function) -> Option<&'a Attributes> {
+    module.function(&f.header.name).map(|global| &*global.attributes)
+}
+
+fn attribute<'a>(module: &'a ModuleInfo, f: &Function, name: &str) -> Option<&'a str> {
+    attributes(module, f)?.get(name).map(String::as_str)
+}

@@ -174,4 +174,10 @@ impl ModuleInfo {
     pub fn function(&self, name: &str) -> Option<&Global> {
         self.globals.get(&ir::symbol_name(name)).or_else(|| self.globals.get(&crate::mir::Name::new(name)))
     }
+
+    /// The same to change. A function that the IR doesn't have is added.
+    pub fn function_mut(&mut self, name: &str) -> &mut Global {
+        let plain = Some(crate::mir::Name::new(name)).filter(|plain| self.globals.contains_key(plain));
+        self.globals.entry(plain.unwrap_or_else(|| ir::symbol_name(name))).or_default()
+    }
 }

@@ -106,22 +106,30 @@ fn compile(args: &mut Args, io: &mut Console) -> Result<Status> {
         return Ok(Status::Success);
     }
     let module = Module::new(source)?;
-    let policy = Policy { hands_back: !args.no_fallback, is_from_llc: kind != "mir" };
-    let Some(mir) = driver::transform(&module, &args.pipeline, policy, io)? else {
+    let is_for_llc = emit != Emit::Mir;
+    if is_for_llc {
+        let triple = module.info().triple.as_deref().unwrap_or("the generic target");
+        ensure!(args.pipeline.is_x86(module.info()), "we select code for x86-64 only, not for {triple}");
+        ensure!(
+            args.pipeline.selects(module.info()),
+            "llc needs selected code, so --passes must have `select`"
+        );
+    }
+    // LLVM compiles what we hand back from the IR, so without any there is no way back.
+    let hands_back = !args.no_fallback && !module.ir().is_empty();
+    let policy = Policy { hands_back, is_from_llc: kind != "mir", is_for_llc };
+    let name = args.file.display().to_string();
+    let Some(mir) = driver::transform(&module, &name, &args.pipeline, policy, io)? else {
         return Ok(Status::Failed);
     };
     if emit == Emit::Mir {
         files::write_output(&args.output, mir.parts(), io)?;
     } else {
-        ensure!(args.pipeline.selects(), "llc needs selected code, so --passes must end with `select`");
         let bar = step(io, "llc", 3);
         let file_type = if emit == Emit::Asm { "asm" } else { "obj" };
         let code = args.llvm.finish(&mir.parts(), file_type, args.verify_machineinstrs)?;
         drop(bar);
         files::write_output(&args.output, [code], io)?;
-    }
-    if mir.tally.untranslated + mir.tally.handed_back > 0 {
-        writeln!(io.err, "{}: {}", args.file.display(), mir.tally)?;
     }
     Ok(Status::Success)
 }

@@ -34,8 +34,8 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, io: &mut Console) -> Result<Status> {
     let module = Module::new(files::read_source(&args.file)?)?;
-    let policy = Policy { hands_back: args.fallback, is_from_llc: false };
-    let Some(mir) = driver::transform(&module, &args.pipeline, policy, io)? else {
+    let policy = Policy { hands_back: args.fallback, is_from_llc: false, is_for_llc: false };
+    let Some(mir) = driver::transform(&module, module.source().name(), &args.pipeline, policy, io)? else {
         return Ok(Status::Failed);
     };
     files::write_output(&args.output, mir.parts(), io)?;

@@ -9,12 +9,14 @@ use anyhow::{Context, Result};
 use xtask::{output, show, target_dir};
 
 /// Each Debian package, with a program or a file that shows that it is there.
-const PACKAGES: [(&str, &str); 6] = [
+const PACKAGES: [(&str, &str); 8] = [
     ("llvm-22", "llc-22"),
     ("clang-22", "clang-22"),
     ("llvm-22-tools", "FileCheck-22"),
     ("csmith", "csmith"),
     ("libcsmith-dev", "/usr/include/csmith/csmith.h"),
+    ("lcov", "genhtml"),
+    ("graphviz", "dot"),
     ("python3-pip", "pip3"),
 ];
 

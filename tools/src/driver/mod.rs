@@ -1,0 +1,250 @@
+//! Takes every function of a module through the pipeline, in parallel, and reports in the file's order.
+
+mod args;
+mod watch;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use anyhow::Result;
+use gisel::diagnostic::Diagnostic;
+use gisel::mir::{Function, ModuleInfo, Opcode};
+use gisel::pass::{Failure, Pipeline};
+use gisel::semantics::interpret::Program;
+use gisel::text::{self, Document, Module};
+use gisel::verify::verify;
+use gisel_target_x86::X86;
+use rayon::prelude::*;
+
+use crate::console::Console;
+use crate::ir_text;
+pub(crate) use args::Args;
+use watch::{Findings, Watcher};
+
+/// The most errors that one run shows.
+const MAX_ERRORS: usize = 20;
+
+/// What to do with a function that can't go through.
+#[derive(Clone, Copy)]
+pub(crate) struct Policy {
+    /// Whether one that we can't select is left to LLVM.
+    pub(crate) hands_back: bool,
+    /// Whether LLVM's translator has just made the MIR, so that bad MIR is not the user's mistake.
+    pub(crate) is_from_llc: bool,
+    /// Whether `llc` reads the result next, and must find every function selected or handed back.
+    pub(crate) is_for_llc: bool,
+}
+
+/// What became of one function.
+enum Outcome {
+    Done,
+    /// `--function` doesn't name it.
+    Skipped,
+    /// LLVM couldn't translate it, or can't carry it through MIR text.
+    Untranslated,
+    HandedBack(Diagnostic),
+    Failed(Diagnostic),
+    BadInput(Diagnostic),
+}
+
+/// How many functions went which way.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    selects: bool,
+    done: usize,
+    untranslated: usize,
+    handed_back: usize,
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Tally { selects, done, untranslated, handed_back } = *self;
+        let verb = if selects { "selected" } else { "processed" };
+        write!(f, "{done} {verb}, {untranslated} untranslated by LLVM, {handed_back} handed back by gisel")
+    }
+}
+
+/// A module's new text.
+pub(crate) struct Transformed<'a> {
+    ir: Cow<'a, str>,
+    documents: Vec<String>,
+}
+
+impl Transformed<'_> {
+    pub(crate) fn parts(&self) -> Vec<&str> {
+        Module::print_ir(&self.ir).into_iter().chain(self.documents.iter().map(String::as_str)).collect()
+    }
+}
+
+/// What the threads share.
+struct Job<'a> {
+    args: &'a Args,
+    policy: Policy,
+    info: &'a ModuleInfo,
+    pipeline: &'a Pipeline<'a>,
+    interpreter: Option<Program<'a>>,
+    combined: AtomicU64,
+    is_x86: bool,
+    selects: bool,
+}
+
+/// The module after the passes, unless one failed, which has then been reported. The summary calls it `name`.
+pub(crate) fn transform<'a>(
+    module: &'a Module,
+    name: &str,
+    args: &Args,
+    policy: Policy,
+    io: &mut Console,
+) -> Result<Option<Transformed<'a>>> {
+    let documents: Vec<Document<'_>> = module.documents().collect();
+    if let Some(missing) =
+        args.function.iter().find(|&name| !documents.iter().any(|document| document.name() == *name))
+    {
+        let names: Vec<_> = documents.iter().map(|document| document.name()).collect();
+        let error = Diagnostic::error(format!("{name} has no function `{missing}`"));
+        return Err(error.suggest(missing, names.iter().map(AsRef::as_ref)).into());
+    }
+    let info =
+        args.cpu.as_ref().map_or(Cow::Borrowed(module.info()), |cpu| Cow::Owned(retarget(module, cpu)));
+    let table = args.table()?;
+    let target = args.target(&info, table.as_ref());
+    let job = Job {
+        args,
+        policy,
+        info: &info,
+        pipeline: &args.pipeline(&*target, table, io)?,
+        interpreter: args.watch.validate.then(|| Program::new(target.machine()).with_globals(module.ir())),
+        combined: AtomicU64::new(0),
+        is_x86: args.is_x86(&info),
+        selects: args.selects(&info),
+    };
+    let mut results: Vec<(usize, (Outcome, String, Findings))> = if args.watch.rewrite_limit.is_some() {
+        // The limit counts rewrites in the file's order.
+        documents.iter().map(|&document| job.function(document)).enumerate().collect()
+    } else {
+        // Taking the largest first leaves no thread with a long one at the end.
+        let mut order: Vec<usize> = (0..documents.len()).collect();
+        order.sort_by_key(|&index| std::cmp::Reverse(documents[index].span().range().len()));
+        order.into_iter().par_bridge().map(|index| (index, job.function(documents[index]))).collect()
+    };
+    results.sort_unstable_by_key(|result| result.0);
+
+    let (mut tally, mut all) = (Tally { selects: job.selects, ..Tally::default() }, Findings::default());
+    let (mut documents, mut failures, mut mistakes) = (Vec::new(), Vec::new(), Vec::new());
+    for (_, (outcome, text, findings)) in results {
+        io.err.write_all(findings.log.as_bytes())?;
+        all.add(findings);
+        documents.push(text);
+        match outcome {
+            Outcome::Done => tally.done += 1,
+            Outcome::Skipped => {}
+            Outcome::Untranslated => tally.untranslated += 1,
+            Outcome::HandedBack(why) => {
+                tally.handed_back += 1;
+                io.report(&why.into_warning());
+            }
+            Outcome::Failed(why) => failures.push(why),
+            Outcome::BadInput(why) => mistakes.push(why),
+        }
+    }
+    io.err.write_all(all.summary(&args.watch).as_bytes())?;
+    let last_mistake = mistakes.pop();
+    let errors = if last_mistake.is_some() { mistakes } else { failures };
+    errors.iter().take(MAX_ERRORS).for_each(|error| io.report(error));
+    if errors.len() > MAX_ERRORS {
+        writeln!(io.err, "({} more errors are not shown)", errors.len() - MAX_ERRORS)?;
+    }
+    if last_mistake.is_some() || !errors.is_empty() {
+        return last_mistake.map_or(Ok(None), |mistake| Err(mistake.into()));
+    }
+    if args.watch.stats || tally.handed_back > 0 || tally.selects && tally.untranslated > 0 {
+        writeln!(io.err, "{name}: {tally}")?;
+    }
+    let ir = args.cpu.as_ref().map_or(module.ir().into(), |cpu| ir_text::retarget(module.ir(), cpu).into());
+    Ok(Some(Transformed { ir, documents }))
+}
+
+/// What `module` would say if every function's attributes named `cpu`.
+fn retarget(module: &Module, cpu: &str) -> ModuleInfo {
+    let features: Vec<String> = X86::cpu_features(cpu).iter().map(|feature| format!("+{feature}")).collect();
+    let mut info = module.info().clone();
+    for document in module.documents() {
+        let attributes = Arc::make_mut(&mut info.function_mut(&document.name()).attributes);
+        attributes.insert("target-cpu".to_owned(), cpu.to_owned());
+        attributes.insert("target-features".to_owned(), features.join(","));
+    }
+    info
+}
+
+impl Job<'_> {
+    /// What becomes of one function, with its new text and what was seen on the way.
+    fn function(&self, document: Document<'_>) -> (Outcome, String, Findings) {
+        let mut findings = Findings::default();
+        let (outcome, text) = match self.run(document, &mut findings) {
+            Ok(f) => (Outcome::Done, text::print_function(&f)),
+            Err(outcome @ (Outcome::Failed(_) | Outcome::BadInput(_))) => (outcome, String::new()),
+            Err(outcome @ Outcome::Skipped) if !self.policy.is_for_llc => (outcome, document.print()),
+            Err(outcome) if document.is_failed() && !self.policy.is_for_llc => (outcome, document.print()),
+            Err(outcome) => (outcome, document.print_failed()),
+        };
+        (outcome, text, findings)
+    }
+
+    fn run(&self, document: Document<'_>, findings: &mut Findings) -> Result<Function, Outcome> {
+        let Job { args, policy, info, pipeline, .. } = *self;
+        if !args.function.is_empty() && !args.function.iter().any(|name| *name == document.name()) {
+            return Err(Outcome::Skipped);
+        }
+        let loses_meaning = |global: &gisel::mir::Global| {
+            global.has_landing_pad || global.has_must_tail || global.has_float_va_arg
+        };
+        if document.is_failed() || self.selects && document.global().is_some_and(loses_meaning) {
+            return Err(Outcome::Untranslated);
+        }
+        let read = document.read().and_then(|f| self.check(&f).map(|()| f));
+        let mut f = read
+            .map_err(|why| if policy.is_from_llc { Outcome::Untranslated } else { Outcome::BadInput(why) })?;
+        let result = if args.watch.is_on() {
+            let mut watcher =
+                Watcher::new(&args.watch, pipeline.book(), self.interpreter.as_ref(), &self.combined);
+            let result = pipeline.run_observed(&mut f, info, &mut watcher);
+            *findings = watcher.findings;
+            result
+        } else {
+            pipeline.run(&mut f, info)
+        };
+        result.map_err(|failure| match failure {
+            Failure::Unsupported(why) if policy.hands_back => Outcome::HandedBack(why),
+            Failure::Usage(why) => Outcome::BadInput(why),
+            other => Outcome::Failed(other.diagnostic().clone()),
+        })?;
+        if args.renumber {
+            text::renumber(&mut f);
+        }
+        Ok(f)
+    }
+
+    /// Verifies `f`. Other targets have `G_` opcodes of their own, but on x86 an unknown one is a misspelling.
+    fn check(&self, f: &Function) -> Result<(), Diagnostic> {
+        let is_unknown = |opcode: Opcode| {
+            let is_ours = |name: &str| {
+                name.contains(' ') || ["G_FILD", "G_FIST", "G_FNSTCW16", "G_FLDCW16"].contains(&name)
+            };
+            opcode.index().is_none() && opcode.name().starts_with("G_") && !is_ours(opcode.name())
+        };
+        match f.insts().take_while(|_| self.is_x86).find(|&inst| is_unknown(f.opcode(inst))) {
+            Some(inst) => {
+                let error = Diagnostic::error(format!("there is no generic opcode `{}`", f.opcode(inst)));
+                let error = error.suggest(f.opcode(inst).name(), Opcode::all().map(Opcode::name));
+                Err(text::locate(
+                    f,
+                    inst,
+                    error.help("--target generic keeps another target's opcodes intact"),
+                ))
+            }
+            None => verify(f),
+        }
+    }
+}

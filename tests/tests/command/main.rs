@@ -1,3 +1,28 @@
 //! The `gisel` command as its users meet it.
 
 mod files;
+mod process;
+mod programs;
+mod round_trip;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const GISEL: &str = env!("CARGO_BIN_EXE_gisel-under-test");
+
+fn gisel(subcommand: &str, input: &Path) -> Command {
+    let mut command = Command::new(GISEL);
+    command.arg(subcommand).arg(input);
+    command
+}
+
+/// What `command`, which must succeed, writes to standard output and to standard error.
+#[track_caller]
+fn succeed(command: &mut Command) -> [String; 2] {
+    let output = xtask::output(command).unwrap_or_else(|error| panic!("{error:#}"));
+    [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn program(name: &str) -> PathBuf {
+    xtask::root().join("tests/programs").join(name)
+}

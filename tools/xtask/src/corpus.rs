@@ -84,7 +84,7 @@ pub fn cache() -> PathBuf {
 
 /// `path`, which `make` is asked to write under another name unless it is there. Other threads and
 /// processes wait for it.
-fn cached(path: PathBuf, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+pub fn cached(path: PathBuf, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     if !path.exists() {
         let folder = path.parent().context("the cache has no folder")?;
         fs::create_dir_all(folder)?;

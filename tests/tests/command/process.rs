@@ -1,0 +1,139 @@
+//! Bad input, streams that fail, signals, and an LLVM that is missing or misbehaves.
+
+use std::fs::{self, File};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use pretty_assertions::assert_eq;
+use tempfile::TempDir;
+
+use crate::{gisel, succeed};
+
+/// A folder with the input `in.mir` and an earlier output `out`.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new(mir: impl AsRef<[u8]>) -> Folder {
+        let folder = Folder(tempfile::tempdir().unwrap());
+        fs::write(folder.path("in.mir"), mir).unwrap();
+        fs::write(folder.path("out"), "earlier").unwrap();
+        folder
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn command(&self, subcommand: &str, args: &[&str]) -> Command {
+        let mut command = gisel(subcommand, Path::new("in.mir"));
+        command.current_dir(&self.0).env("TMPDIR", self.0.path()).args(args);
+        command
+    }
+
+    /// `gisel compile`, with `script` as its `llc`.
+    fn with_llc(&self, script: &str) -> Command {
+        // A shell writes it: a file that this process had open could still be busy in another test's child.
+        let write = "mkdir -p bin && printf '#!/bin/sh\\n%s\\n' \"$0\" > bin/llc-22 && chmod +x bin/llc-22";
+        succeed(Command::new("sh").current_dir(&self.0).args(["-c", write, script]));
+        self.command("compile", &["-o", "out", "--llvm-dir", "bin"])
+    }
+
+    #[track_caller]
+    fn assert_untouched(&self) {
+        assert_eq!(fs::read_to_string(self.path("out")).unwrap(), "earlier");
+        for entry in fs::read_dir(&self.0).unwrap().map(|entry| entry.unwrap().file_name()) {
+            assert!(["in.mir", "out", "bin"].iter().any(|name| entry == *name), "{entry:?} was left");
+        }
+    }
+
+    /// Runs `command`, which must exit with 2, say `message` and leave the folder as it was.
+    #[track_caller]
+    fn refuses(&self, command: &mut Command, message: &str) {
+        let output = command.output().unwrap();
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(2) && stderr.contains(message), "{}: {stderr}", output.status);
+        self.assert_untouched();
+    }
+}
+
+const GOOD: &str = "%0:_(s32) = COPY $edi\n$eax = COPY %0\nRET 0, implicit $eax\n";
+
+#[test]
+fn bad_input_gets_its_position_and_leaves_the_output_alone() {
+    let folder = Folder::new("%0:_(s32) = COPY $edi\n  %1:_(s8) = G_ZEXT %0\n");
+    for message in ["in.mir:2:3", "2 |   %1:_(s8) = G_ZEXT %0"] {
+        folder.refuses(&mut folder.command("opt", &["-o", "out"]), message);
+    }
+}
+
+#[test]
+fn colour_is_only_for_those_who_want_it() {
+    let folder = Folder::new("?");
+    for (variables, is_coloured) in
+        [(&[][..], false), (&["CLICOLOR_FORCE"], true), (&["CLICOLOR_FORCE", "NO_COLOR"], false)]
+    {
+        let output =
+            folder.command("opt", &[]).env_clear().envs(variables.iter().map(|name| (name, "1"))).output();
+        assert_eq!(output.unwrap().stderr.contains(&0x1b), is_coloured, "{variables:?}");
+    }
+}
+
+#[test]
+fn other_encodings_read_the_same() {
+    let print = |bytes: Vec<u8>| succeed(&mut Folder::new(bytes).command("opt", &[]))[0].clone();
+    let wide = format!("\u{feff}{GOOD}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [wide, [b"; caf\xe9\n", GOOD.as_bytes()].concat()] {
+        assert_eq!(print(bytes), print(GOOD.into()));
+    }
+}
+
+#[test]
+fn a_replaced_output_keeps_its_mode_and_its_links() {
+    let folder = Folder::new(GOOD);
+    fs::set_permissions(folder.path("out"), PermissionsExt::from_mode(0o640)).unwrap();
+    symlink("out", folder.path("link")).unwrap();
+    succeed(&mut folder.command("opt", &["-o", "link"]));
+    assert!(
+        folder.path("link").is_symlink() && fs::read_to_string(folder.path("out")).unwrap().contains("RET")
+    );
+    assert_eq!(fs::metadata(folder.path("out")).unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly_and_a_full_disk_loudly() {
+    let folder = Folder::new(GOOD);
+    let closed = std::io::pipe().unwrap().1;
+    let output = folder.command("opt", &[]).stdout(closed).output().unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(141), Vec::new()));
+    folder.refuses(folder.command("opt", &[]).stdout(File::create("/dev/full").unwrap()), "No space left");
+    // A limit on file size makes a write fail halfway, as a full disk does.
+    let mut limited = Command::new("sh");
+    limited.current_dir(&folder.0).args([
+        "-c",
+        "trap '' XFSZ; ulimit -f 0; exec \"$0\" opt in.mir -o out",
+        crate::GISEL,
+    ]);
+    folder.refuses(&mut limited, "can't write out");
+}
+
+#[test]
+fn an_llc_that_is_missing_dies_or_hangs_is_reported() {
+    let folder = Folder::new(GOOD);
+    folder.refuses(
+        &mut folder.command("compile", &["-o", "out", "--llvm-dir", "."]),
+        "apt-get install llvm-22",
+    );
+    folder.refuses(&mut folder.with_llc("echo half; kill -KILL $$"), "llc-22 failed (signal: 9");
+    folder.refuses(folder.with_llc("exec sleep 60").args(["--timeout", "1"]), "stopped after 1 s");
+}
+
+#[test]
+fn a_signal_takes_llc_with_it() {
+    let folder = Folder::new(GOOD);
+    let mut command = folder.with_llc("echo $$ > bin/pid; kill -INT $PPID; exec sleep 60");
+    assert_eq!(command.stdin(Stdio::null()).status().unwrap().signal(), Some(2));
+    assert!(!Path::new("/proc").join(fs::read_to_string(folder.path("bin/pid")).unwrap().trim()).exists());
+    folder.assert_untouched();
+}

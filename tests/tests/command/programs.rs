@@ -1,0 +1,50 @@
+//! Whole programs, compiled through us and run.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::{gisel, program, succeed};
+
+/// Compiles `source` with no fallback, links it with `link_args` and runs it. Returns our summary.
+fn run(source: &Path, args: &[&str], link_args: &[&str]) -> anyhow::Result<String> {
+    let folder = tempfile::tempdir()?;
+    let (object, executable) = (folder.path().join("a.o"), folder.path().join("a"));
+    let mut compile = gisel("compile", source);
+    let output = xtask::output(
+        compile.args(["--no-fallback", "--verify-machineinstrs", "-o"]).arg(&object).args(args),
+    )?;
+    xtask::output(
+        Command::new("clang-22").arg(&object).args(link_args).args(["-lm", "-o"]).arg(&executable),
+    )?;
+    xtask::output(&mut xtask::limited(executable, 60))?;
+    Ok(String::from_utf8(output.stderr)?)
+}
+
+#[test]
+fn an_exception_is_caught() {
+    let summary = run(&program("exceptions.cpp"), &[], &["-lstdc++"]).unwrap();
+    assert!(summary.contains("2 untranslated by LLVM, 0 handed back"), "{summary}");
+}
+
+#[test]
+fn a_deep_musttail_recursion_ends() {
+    run(&program("musttail.c"), &[], &[]).unwrap();
+}
+
+#[test]
+fn the_stack_protector_stops_an_overflow() {
+    run(&program("protected.c"), &["--", "-fstack-protector-strong"], &[]).unwrap();
+}
+
+#[test]
+fn a_rust_program_runs() {
+    let folder = tempfile::tempdir().unwrap();
+    let ir = folder.path().join("a.ll");
+    let flags = ["--edition=2024", "-O", "-Cprefer-dynamic", "-Ccodegen-units=1", "--emit=llvm-ir", "-o"];
+    succeed(Command::new("rustc").args(flags).arg(&ir).arg(program("collections.rs")));
+    let [libraries, _] = succeed(Command::new("rustc").arg("--print=target-libdir"));
+    let files =
+        std::fs::read_dir(libraries.trim()).unwrap().map(|entry| entry.unwrap().path().display().to_string());
+    let std: Vec<String> = files.filter(|file| file.contains("/libstd-") && file.ends_with(".so")).collect();
+    run(&ir, &[], &[&std[0], "-rpath", libraries.trim()]).unwrap();
+}

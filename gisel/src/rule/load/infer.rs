@@ -76,12 +76,25 @@ impl Inference {
                 )
             };
             let hinted = || self.hints.iter().find(|&&(id, _)| is_open(id)).cloned();
-            let fallback =
-                || defaults.then(|| by(by_context).or_else(|| by(by_default)).unwrap_or((open, S32)));
+            // A boolean or an amount is left to follow from the other types of its instruction.
+            let follows = |id: TypeId| {
+                let mut slots = self.relations.iter().flat_map(|r| r.types.iter().zip(r.opcode.info().kinds));
+                slots.any(|(&other, kind)| {
+                    class(other) == class(id) && matches!(kind, Kind::Bool | Kind::Amount | Kind::Offset)
+                })
+            };
+            let free = || ids().find(|&id| is_open(id) && !follows(id));
+            let fallback = || {
+                defaults.then(|| {
+                    by(by_context).or_else(|| by(by_default)).unwrap_or_else(|| (free().unwrap_or(open), S32))
+                })
+            };
             let Some((id, ty)) = by(by_shape).or_else(hinted).or_else(|| by(by_preference)).or_else(fallback)
             else {
-                let fault =
-                    Fault::new(self.variables[open.0 as usize].0, "the type of this value can't be inferred");
+                let spans =
+                    ids().filter(|&id| class(id) == class(open)).map(|id| self.variables[id.0 as usize].0);
+                let innermost = spans.min_by_key(|span| span.range().len()).unwrap_or_default();
+                let fault = Fault::new(innermost, "the type of this value can't be inferred");
                 return Err(fault.help("give it one: `As(Type(x), ...)`"));
             };
             solved[class(id)] = Some(ty);
@@ -158,6 +171,8 @@ fn by_default(relation: &Relation, index: usize, types: &[Option<Expr>]) -> Opti
         matches!(info.shape, Shape::Lanewise | Shape::Widening | Shape::Narrowing | Shape::Select);
     Some(match (info.kinds[index], types.iter().flatten().next()) {
         (Kind::Pointer, _) => Expr::Type(Llt::P0),
+        _ if index == 1 && matches!(info.shape, Shape::BuildVector | Shape::Merge) => S32,
+        _ if index == 1 && info.shape == Shape::Concat => Expr::Type(Llt::vector(2, Llt::S32)),
         (Kind::Bool, _) if types.len() == 1 => Expr::Type(Llt::S1),
         (kind, other)
             if is_shuffled

@@ -1,6 +1,7 @@
 //! What the developer tasks share with the tests: the corpus of real programs, and running commands.
 
 pub mod corpus;
+pub mod csmith;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

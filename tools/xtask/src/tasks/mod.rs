@@ -1,6 +1,7 @@
 //! One module for each task.
 
 mod corpus;
+mod csmith;
 mod install;
 mod test;
 
@@ -12,6 +13,7 @@ pub(crate) enum Task {
     Install,
     Test(test::Args),
     Corpus(corpus::Args),
+    Csmith(csmith::Args),
 }
 
 impl Task {
@@ -20,6 +22,7 @@ impl Task {
             Task::Install => install::run().map(drop),
             Task::Test(args) => test::run(args),
             Task::Corpus(args) => corpus::run(args),
+            Task::Csmith(args) => csmith::run(args),
         }
     }
 }

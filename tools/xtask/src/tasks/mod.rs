@@ -3,6 +3,7 @@
 mod corpus;
 mod csmith;
 mod install;
+mod quality;
 mod test;
 
 /// Developer tasks of gisel.
@@ -14,6 +15,7 @@ pub(crate) enum Task {
     Test(test::Args),
     Corpus(corpus::Args),
     Csmith(csmith::Args),
+    Quality(quality::Args),
 }
 
 impl Task {
@@ -23,6 +25,7 @@ impl Task {
             Task::Test(args) => test::run(args),
             Task::Corpus(args) => corpus::run(args),
             Task::Csmith(args) => csmith::run(args),
+            Task::Quality(args) => quality::run(args),
         }
     }
 }

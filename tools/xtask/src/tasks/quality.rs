@@ -125,7 +125,8 @@ fn compile_around_hangs(ir: &Path, object: &Path) -> Result<()> {
     let (mut text, edited) = (fs::read_to_string(ir)?, object.with_extension("ll"));
     for _ in 0..MAX_HANGS {
         fs::write(&edited, &text)?;
-        let mut llc = limited("llc-22", 1200);
+        let mut llc = limited("sh", 1200);
+        llc.args(["-c", r#"ulimit -v 2000000 && exec llc-22 "$@""#, "sh"]);
         llc.args(["-O2", "-relocation-model=pic", "-global-isel", "-global-isel-abort=0", "-filetype=obj"]);
         let run = llc.arg(&edited).arg("-o").arg(object).output()?;
         if run.status.success() {

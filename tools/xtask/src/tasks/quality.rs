@@ -43,8 +43,12 @@ type Measure = [f64; 3];
 pub(super) fn run(args: Args) -> Result<()> {
     let gisel = args.gisel.clone().map_or_else(|| xtask::build_gisel("release"), Ok)?;
     let programs = if args.programs.is_empty() { PROGRAMS.iter().collect() } else { args.programs.clone() };
-    println!("Each cell is gisel, then LLVM's GlobalISel, as a ratio to SelectionDAG, whose own figure follows.\n");
-    println!("| CPU | Program | `.text` (bytes) | Instructions (millions) | CPU time (ms) |\n|---|---|---|---|---|");
+    println!(
+        "Each cell is gisel, then LLVM's GlobalISel, as a ratio to SelectionDAG, whose own figure follows.\n"
+    );
+    println!(
+        "| CPU | Program | `.text` (bytes) | Instructions (millions) | CPU time (ms) |\n|---|---|---|---|---|"
+    );
     let mut losses = Vec::new();
     for cpu in &args.cpu {
         let mut rows = Vec::new();
@@ -52,7 +56,8 @@ pub(super) fn run(args: Args) -> Result<()> {
             let ours = program.build(&gisel, cpu, &["--no-fallback"])?;
             let builds = [ours, program.reference(cpu)?, by_global_isel(program, &gisel, cpu)?];
             let row = measure(program, &builds, &args)?;
-            let cells = row.map(|cell| cell.map_or("-".to_owned(), |m| format!("{} ({:.0})", ratios([m].iter()), m[1])));
+            let cells = row
+                .map(|cell| cell.map_or("-".to_owned(), |m| format!("{} ({:.0})", ratios([m].iter()), m[1])));
             println!("| {cpu} | {} | {} |", program.name, cells.join(" | "));
             let place = format!("{} at {cpu}", program.name);
             losses.push((place, worst_functions(&builds[0], &builds[1], args.worst)?));
@@ -87,7 +92,8 @@ fn measure(program: &Program, builds: &[Build; 3], args: &Args) -> Result<[Optio
         Ok([measure(&builds[0])?, measure(&builds[1])?, measure(&builds[2])?])
     };
     let size = each(&|build| Ok(build.text_size()? as f64))?;
-    let count = (!args.no_count).then(|| each(&|build| Ok(instructions(program, build)? / 1e6))).transpose()?;
+    let count =
+        (!args.no_count).then(|| each(&|build| Ok(instructions(program, build)? / 1e6))).transpose()?;
     let mut time: Option<Measure> = None;
     for _ in 0..args.time {
         let run = each(&|build| cpu_milliseconds(program, build))?;
@@ -99,21 +105,26 @@ fn measure(program: &Program, builds: &[Build; 3], args: &Args) -> Result<[Optio
 fn instructions(program: &Program, build: &Build) -> Result<f64> {
     let mut valgrind = Command::new("valgrind");
     valgrind.args(["--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]);
-    let report = String::from_utf8(output(valgrind.arg(&build.executable).args(program.arguments(1)))?.stderr)?;
-    let (_, count) = report.lines().find_map(|line| line.split_once("refs:")).context("valgrind gave no count")?;
+    let report =
+        String::from_utf8(output(valgrind.arg(&build.executable).args(program.arguments(1)))?.stderr)?;
+    let (_, count) =
+        report.lines().find_map(|line| line.split_once("refs:")).context("valgrind gave no count")?;
     Ok(count.trim().replace(',', "").parse()?)
 }
 
 fn cpu_milliseconds(program: &Program, build: &Build) -> Result<f64> {
     let mut shell = Command::new("bash");
     shell.env("LC_ALL", "C").args(["-c", r#"TIMEFORMAT='%3U %3S'; time "$@" >/dev/null"#, "bash"]);
-    let report = String::from_utf8(output(shell.arg(&build.executable).args(program.arguments(ROUNDS)))?.stderr)?;
+    let report =
+        String::from_utf8(output(shell.arg(&build.executable).args(program.arguments(ROUNDS)))?.stderr)?;
     report.split_whitespace().rev().take(2).map(|seconds| Ok(1000.0 * seconds.parse::<f64>()?)).sum()
 }
 
 /// The build by LLVM's GlobalISel, which falls back to SelectionDAG wherever it gives up.
 fn by_global_isel(program: &Program, gisel: &Path, cpu: &str) -> Result<Build> {
-    let object = |ir: &PathBuf| corpus::cached(ir.with_extension("global-isel.o"), |new| compile_around_hangs(ir, new));
+    let object = |ir: &PathBuf| {
+        corpus::cached(ir.with_extension("global-isel.o"), |new| compile_around_hangs(ir, new))
+    };
     let objects = program.ir(gisel, cpu)?.iter().map(object).collect::<Result<Vec<_>>>()?;
     let executable = corpus::cache().join(cpu).join(program.name).join("by-global-isel");
     Ok(Build { executable: program.link(&objects, &executable)?, objects, remarks: String::new() })
@@ -134,11 +145,15 @@ fn compile_around_hangs(ir: &Path, object: &Path) -> Result<()> {
         }
         let report = String::from_utf8_lossy(&run.stderr);
         let name = report.rsplit_once("on function '").and_then(|(_, rest)| rest.split('\'').next());
-        let signature = format!("{}(", name.with_context(|| format!("llc failed on {}: {report}", ir.display()))?);
+        let signature =
+            format!("{}(", name.with_context(|| format!("llc failed on {}: {report}", ir.display()))?);
         let mut lines: Vec<_> = text.lines().collect();
         let start = lines.iter().position(|line| line.starts_with("define ") && line.contains(&signature));
         // The line after the definition is the entry block's label.
-        lines.insert(start.context("llc named no function of the file")? + 2, r#"  call void asm sideeffect "", ""()"#);
+        lines.insert(
+            start.context("llc named no function of the file")? + 2,
+            r#"  call void asm sideeffect "", ""()"#,
+        );
         text = lines.join("\n");
     }
     bail!("LLVM's GlobalISel fails on more than {MAX_HANGS} functions of {}", ir.display())
@@ -146,7 +161,8 @@ fn compile_around_hangs(ir: &Path, object: &Path) -> Result<()> {
 
 fn function_sizes(build: &Build) -> Result<BTreeMap<String, i64>> {
     let mut nm = Command::new("llvm-nm-22");
-    let table = String::from_utf8(output(nm.args(["--print-size", "--radix=d"]).args(&build.objects))?.stdout)?;
+    let table =
+        String::from_utf8(output(nm.args(["--print-size", "--radix=d"]).args(&build.objects))?.stdout)?;
     let mut sizes = BTreeMap::new();
     for line in table.lines() {
         if let [_, size, "t" | "T" | "W", name] = line.split_whitespace().collect::<Vec<_>>()[..] {
@@ -159,8 +175,11 @@ fn function_sizes(build: &Build) -> Result<BTreeMap<String, i64>> {
 /// The `count` functions that are larger by most in `ours`, with their sizes in both.
 fn worst_functions(ours: &Build, theirs: &Build, count: usize) -> Result<Vec<(String, i64, i64)>> {
     let reference = function_sizes(theirs)?;
-    let sizes = function_sizes(ours)?.into_iter().filter_map(|(name, size)| Some((size, *reference.get(&name)?, name)));
-    let mut larger: Vec<_> = sizes.filter(|(ours, theirs, _)| ours > theirs).map(|(a, b, name)| (name, a, b)).collect();
+    let sizes = function_sizes(ours)?
+        .into_iter()
+        .filter_map(|(name, size)| Some((size, *reference.get(&name)?, name)));
+    let mut larger: Vec<_> =
+        sizes.filter(|(ours, theirs, _)| ours > theirs).map(|(a, b, name)| (name, a, b)).collect();
     larger.sort_by_key(|(_, ours, theirs)| theirs - ours);
     larger.truncate(count);
     Ok(larger)

@@ -2,6 +2,7 @@
 
 pub mod corpus;
 pub mod csmith;
+pub mod shapes;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

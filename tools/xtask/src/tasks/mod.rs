@@ -4,6 +4,7 @@ mod corpus;
 mod csmith;
 mod install;
 mod quality;
+mod speed;
 mod test;
 
 /// Developer tasks of gisel.
@@ -16,6 +17,7 @@ pub(crate) enum Task {
     Corpus(corpus::Args),
     Csmith(csmith::Args),
     Quality(quality::Args),
+    Speed(speed::Args),
 }
 
 impl Task {
@@ -26,6 +28,7 @@ impl Task {
             Task::Corpus(args) => corpus::run(args),
             Task::Csmith(args) => csmith::run(args),
             Task::Quality(args) => quality::run(args),
+            Task::Speed(args) => speed::run(args),
         }
     }
 }

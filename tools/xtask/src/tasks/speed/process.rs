@@ -1,0 +1,104 @@
+//! The cost of whole processes.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::Result;
+use xtask::corpus::Program;
+use xtask::shapes::SHAPES;
+
+use super::{Bench, inputs};
+
+const MB: f64 = 1e6;
+
+pub(super) fn whole(bench: &Bench, program: &Program) -> Result<()> {
+    let mir = inputs::whole_mir(&bench.gisel, program)?;
+    let mut text_only = bench.opt(&mir, 1);
+    text_only.args(["--passes", "none"]);
+    let [one, two, text] = bench.cheapest([bench.opt(&mir, 1), bench.opt(&mir, 2), text_only])?;
+    let (name, size) = (program.name, fs::metadata(&mir)?.len() as f64 / MB);
+    println!(
+        "{name:6} one thread {:.0?}, two {:.0?}: {:.2} times as fast",
+        one.wall,
+        two.wall,
+        one.wall.div_duration_f64(two.wall)
+    );
+    println!(
+        "{name:6} reading, verifying and printing {size:.1} MB: {:.0} MB/s on one thread",
+        size / text.wall.as_secs_f64()
+    );
+    println!("{name:6} peak memory {:.0} MB on two threads", two.peak_bytes as f64 / MB);
+    Ok(())
+}
+
+pub(super) fn start_up(bench: &Bench) -> Result<()> {
+    let file = tempfile::NamedTempFile::with_suffix(".mir")?;
+    fs::write(&file, SHAPES[0].1(10))?;
+    let mut llc = Command::new("llc-22");
+    llc.args(["-mtriple=x86_64-linux-gnu", "-run-pass=none", "-o", "-"]).arg(file.path());
+    let [ours, theirs] = Bench { rounds: 10 * bench.rounds, gisel: bench.gisel.clone() }
+        .cheapest([bench.opt(file.path(), 2), llc])?;
+    println!("one function: {:.1?}; llc -run-pass=none {:.1?}", ours.wall, theirs.wall);
+    Ok(())
+}
+
+pub(super) fn scaling(bench: &Bench) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let [small, large] = ["small.mir", "large.mir"].map(|name| folder.path().join(name));
+    for (name, shape) in SHAPES {
+        fs::write(&small, shape(10_000))?;
+        fs::write(&large, shape(100_000))?;
+        let [a, b] = bench.cheapest([bench.opt(&small, 1), bench.opt(&large, 1)])?;
+        let memory = b.peak_bytes as f64 / a.peak_bytes as f64;
+        let time = b.cpu.div_duration_f64(a.cpu);
+        println!(
+            "{name}: {:.0?} at 10,000 and {:.0?} at 100,000: {time:.1} times the time, {memory:.1} the memory",
+            a.cpu, b.cpu
+        );
+    }
+    Ok(())
+}
+
+/// One run over each file of the program, one process at a time.
+pub(super) fn compile(bench: &Bench, program: &Program) -> Result<()> {
+    let once = Bench { rounds: 1, gisel: bench.gisel.clone() };
+    let folder = tempfile::tempdir()?;
+    let [object, selected] = ["a.o", "a.mir"].map(|name| folder.path().join(name));
+    let cpu = xtask::corpus::CPUS[0];
+    let files = program
+        .sources()?
+        .into_iter()
+        .zip(program.ir(&bench.gisel, cpu)?)
+        .zip(program.generic_mir(&bench.gisel, cpu)?);
+    let mut totals = [Duration::ZERO; 6];
+    for ((source, ir), mir) in files {
+        let (mut clang, mut gisel, mut passes) =
+            (Command::new("clang-22"), Command::new(&bench.gisel), bench.opt(&mir, 1));
+        clang.args(["-O2", "-fPIC", "-c", "-o"]).arg(&object).arg(&source).args(program.flags());
+        gisel.args(["compile", "-j1", "-o"]).arg(&object).arg(&source).arg("--").args(program.flags());
+        passes.arg("-o").arg(&selected);
+        let llc = |input: &Path, args: &[&str]| {
+            let mut command = inputs::llc();
+            command.args(["-global-isel-abort=0", "-o", "-"]).args(args).arg(input);
+            command
+        };
+        let write = llc(&ir, &["-stop-after=irtranslator"]);
+        let translate = llc(&ir, &["-stop-after=irtranslator", "-filetype=null"]);
+        let read = llc(
+            &selected,
+            &["-start-after=instruction-select", "-stop-after=finalize-isel", "-filetype=null"],
+        );
+        let costs = once.cheapest([clang, gisel, passes, write, translate, read])?;
+        totals.iter_mut().zip(costs).for_each(|(total, cost)| *total += cost.wall);
+    }
+    let [clang, gisel, passes, write, translate, read] = totals;
+    println!(
+        "{:6} gisel compile {gisel:.1?}, clang -O2 {clang:.1?}; of ours, LLVM writing MIR {:.1?}, LLVM reading it {read:.1?}, \
+         gisel opt {passes:.1?}",
+        program.name,
+        write.saturating_sub(translate),
+    );
+    Ok(())
+}

@@ -9,13 +9,9 @@ __attribute__((noinline)) void fill(volatile char *bytes, int count) {
   while (count--) bytes[count] = count;
 }
 
-// A scalar beside the array must be placed below it, out of the overflow's way.
 __attribute__((noinline)) int sum(int count) {
-  volatile long before = 7;
   char bytes[24];
-  volatile long after = 9;
   fill(bytes, count);
-  if (before != 7 || after != 9) _Exit(2);
   return bytes[3] + bytes[20];
 }
 

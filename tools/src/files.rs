@@ -35,23 +35,19 @@ pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     read().with_context(|| format!("can't read {}", path.display()))
 }
 
-/// The text of `path`, or of standard input for `-`. Windows editors' UTF-16 is known by its mark. Other
-/// bytes that are not UTF-8 can stand only in comments, so they are replaced.
+/// The text of `path`, or of standard input for `-`.
 pub(crate) fn read_source(path: &Path) -> Result<Arc<Source>> {
-    let bytes = read_bytes(path)?;
-    let wide = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>())
-    };
-    let text = match bytes[..] {
-        [0xff, 0xfe, ..] => wide(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => wide(u16::from_be_bytes),
-        _ => into_text(bytes),
-    };
+    let mut text = into_text(read_bytes(path)?);
+    if !text.contains('\n') {
+        text = text.replace('\r', "\n");
+    }
     Ok(Source::new(if is_stream(path) { "<stdin>".to_owned() } else { path.display().to_string() }, text))
 }
 
+/// UTF-8, or UTF-16 after a byte-order mark. Other bytes can stand only in comments, so they are replaced.
 pub(crate) fn into_text(bytes: Vec<u8>) -> String {
-    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+    String::from_utf8(bytes)
+        .unwrap_or_else(|error| encoding_rs::UTF_8.decode(error.as_bytes()).0.into_owned())
 }
 
 /// Each of `paths` that is a file, and in each that is a folder the files with one of `extensions`, by name.

@@ -48,8 +48,8 @@ impl Module {
         if source.text().len() > Module::MAX_BYTES {
             return Err(Diagnostic::error(format!("{} is larger than the limit of 2 GiB", source.name())));
         }
-        if lines_end_in_crlf(source.text()) {
-            source = Source::new(source.name(), source.text().replace("\r\n", "\n"));
+        if has_carriage_return(source.text()) {
+            source = Source::new(source.name(), source.text().replace("\r\n", "\n").replace('\r', "\n"));
         }
         let text = source.text();
         let mut documents = Vec::new();
@@ -59,6 +59,9 @@ impl Module {
             start = (marker + 3).min(text.len());
         }
         documents.retain(|range| !yaml::skip_blanks(&text[range.clone()]).is_empty());
+        if documents.is_empty() {
+            return Err(Diagnostic::error("this file has no MIR in it").at(&source, Span::default()));
+        }
         let has_ir =
             documents.first().is_some_and(|first| yaml::skip_blanks(&text[first.clone()]).starts_with('|'));
         let ir = if has_ir { documents.remove(0) } else { 0..0 };
@@ -95,7 +98,7 @@ impl Module {
     }
 }
 
-fn lines_end_in_crlf(text: &str) -> bool {
+fn has_carriage_return(text: &str) -> bool {
     text.as_bytes().par_chunks(1 << 20).any(|chunk| memchr::memchr(b'\r', chunk).is_some())
 }
 

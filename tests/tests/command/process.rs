@@ -84,7 +84,11 @@ fn colour_is_only_for_those_who_want_it() {
 fn other_encodings_read_the_same() {
     let print = |bytes: Vec<u8>| succeed(&mut Folder::new(bytes).command("opt", &[]))[0].clone();
     let wide = format!("\u{feff}{GOOD}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [wide, [b"; caf\xe9\n", GOOD.as_bytes()].concat()] {
+    for bytes in [
+        wide,
+        format!("# A comment\n{GOOD}").replace('\n', "\r").into(),
+        [b"; caf\xe9\n", GOOD.as_bytes()].concat(),
+    ] {
         assert_eq!(print(bytes), print(GOOD.into()));
     }
 }

@@ -2,6 +2,7 @@
 
 mod corpus;
 mod csmith;
+mod fuzz;
 mod install;
 mod quality;
 mod speed;
@@ -14,6 +15,7 @@ pub(crate) enum Task {
     /// Install what the tests need, if it is missing
     Install,
     Test(test::Args),
+    Fuzz(fuzz::Args),
     Corpus(corpus::Args),
     Csmith(csmith::Args),
     Quality(quality::Args),
@@ -25,6 +27,7 @@ impl Task {
         match self {
             Task::Install => install::run().map(drop),
             Task::Test(args) => test::run(args),
+            Task::Fuzz(args) => fuzz::run(args),
             Task::Corpus(args) => corpus::run(args),
             Task::Csmith(args) => csmith::run(args),
             Task::Quality(args) => quality::run(args),

@@ -108,6 +108,17 @@ impl Legality {
         self.answer(&Question { opcode, types: *types, memory: memory.unwrap_or(types[0]) }).decision
     }
 
+    /// The rows with a `when` that come before the one which [`Self::query`] finds.
+    pub fn exceptions(&self, opcode: Opcode, types: &Types, memory: Option<Llt>) -> Vec<Decision> {
+        let question = Question { opcode, types: *types, memory: memory.unwrap_or(types[0]) };
+        let nth = |index: usize| {
+            let mut passed = 0..;
+            self.search(&question, |_| passed.next() == Some(index))
+        };
+        let otherwise = self.search(&question, |_| false);
+        (0..).map(nth).take_while(|&decision| decision != otherwise).collect()
+    }
+
     /// The first row that applies to `inst`.
     #[inline]
     pub fn decide(&self, f: &Function, inst: Inst) -> Decision {

@@ -25,10 +25,9 @@ pub(super) fn va_arg(this: &mut Legalizer<'_, '_>, inst: Inst) -> Result<(), Ref
     let (ty, [list]) = (this.result_type(inst), this.args(inst));
     let saved = match ty.size() {
         128 if ty.is_vector() => VECTORS,
-        // C passes no `float` and no `_Float16` through `...` without promoting it.
-        ..=32 if ty.is_scalar() => INTEGERS,
-        64 if ty.is_pointer() => INTEGERS,
-        _ => return Err(format!("a {ty} doesn't say whether it was passed as an integer or a float").into()),
+        // The type can't tell a float from an integer, so a function whose IR reads one never gets here.
+        ..=64 if !ty.is_vector() => INTEGERS,
+        _ => return Err(format!("no single register passes a {ty}").into()),
     };
     let b = &mut *this.b;
     let fields = [(saved.field, Llt::S32), (STACK_FIELD, Llt::P0), (SAVED_FIELD, Llt::P0)];

@@ -3,6 +3,7 @@
 pub mod corpus;
 pub mod csmith;
 pub mod shapes;
+pub mod stress;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -6,6 +6,7 @@ mod fuzz;
 mod install;
 mod quality;
 mod speed;
+mod stress;
 mod test;
 
 /// Developer tasks of gisel.
@@ -20,6 +21,7 @@ pub(crate) enum Task {
     Csmith(csmith::Args),
     Quality(quality::Args),
     Speed(speed::Args),
+    Stress(stress::Args),
 }
 
 impl Task {
@@ -32,6 +34,7 @@ impl Task {
             Task::Csmith(args) => csmith::run(args),
             Task::Quality(args) => quality::run(args),
             Task::Speed(args) => speed::run(args),
+            Task::Stress(args) => stress::run(args),
         }
     }
 }

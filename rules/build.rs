@@ -1,5 +1,5 @@
 //! Checks the built-in rules, and precompiles them so that no run has to parse RON.
 
 fn main() {
-    gisel::rule::precompile_folders("rules", &["lower"], None);
+    gisel::rule::precompile_folders("rules", &["combine", "lower"], None);
 }

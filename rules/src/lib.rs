@@ -1,12 +1,17 @@
 //! The built-in combines and lowerings.
 
+mod native;
+
 use std::sync::LazyLock;
 
 use gisel::rule::RuleSet;
 
 /// Every target-independent combine and lowering.
 pub fn built_in() -> &'static RuleSet {
-    static RULES: LazyLock<RuleSet> =
-        LazyLock::new(|| RuleSet::from_precompiled(include_bytes!(concat!(env!("OUT_DIR"), "/rules.bin"))));
+    static RULES: LazyLock<RuleSet> = LazyLock::new(|| {
+        let mut rules = RuleSet::from_precompiled(include_bytes!(concat!(env!("OUT_DIR"), "/rules.bin")));
+        native::all().for_each(|native| rules.add_native(native));
+        rules
+    });
     &RULES
 }

@@ -166,6 +166,8 @@ builtins! {
     LShr(Bits, Number) -> Bits;
     /// Shifted right, filling with the sign.
     AShr(Bits, Number) -> Bits;
+    /// What odd bits are multiplied by to give 1.
+    MulInverse(Bits) -> Bits;
     /// Zero-extended or truncated.
     ZExt(Bits, Type) -> Bits;
     /// Sign-extended or truncated.
@@ -261,10 +263,16 @@ builtins! {
     FpClasses(Value) -> Bits;
     /// Whether it has exactly one use.
     OneUse(Value) -> Bool;
+    /// Whether it has exactly one use, in the block that defines it.
+    OneLocalUse(Value) -> Bool;
+    /// Whether its only use is an `eq` or `ne` compare with zero.
+    TestedForZero(Value) -> Bool;
     /// Whether it has no use.
     Unused(Value) -> Bool;
     /// Whether it is a constant or a vector of constants.
     IsConst(Value) -> Bool;
+    /// Whether it is a `G_FCONSTANT`, or a vector that starts with one.
+    IsFloatConst(Value) -> Bool;
 
     /// The type in memory.
     MemType(Access) -> Type;

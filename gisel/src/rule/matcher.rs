@@ -185,10 +185,23 @@ impl Environment<Concrete> for Match<'_, '_> {
     #[inline]
     fn fact(&mut self, fact: Fact, var: Var) -> bool {
         let (f, reg) = (self.query.f, self.reg(var));
+        let sole_user = || f.users(reg).next().filter(|_| f.has_one_use(reg));
         match fact {
             Fact::NeverZero => self.query.analyses.never_zero(f, reg),
             Fact::NeverPoison => self.query.analyses.never_poison(f, reg),
             Fact::OneUse => f.has_one_use(reg),
+            Fact::OneLocalUse => {
+                sole_user().zip(f.def(reg)).is_some_and(|(user, def)| f.block_of(user) == f.block_of(def))
+            }
+            Fact::TestedForZero => sole_user().is_some_and(|user| {
+                let is_zero = |arg| f.splat_literal(arg).is_some_and(|literal| literal.to_i64() == Some(0));
+                matches!(f.args(user)[0].predicate(), Some(Predicate::Int(p)) if p.is_equality())
+                    && f.arg_regs(user).any(is_zero)
+            }),
+            Fact::IsFloatConst => {
+                let lane = f.def_by(reg, Opcode::G_BUILD_VECTOR).map_or(reg, |vector| f.arg(vector, 0));
+                f.def_by(lane, Opcode::G_FCONSTANT).is_some()
+            }
             Fact::Unused => f.use_count(reg) == 0,
             Fact::IsConst => has_constant_lanes(f, reg),
             Fact::Identical(other) => reg == self.reg(other),

@@ -113,6 +113,7 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
             (B::ShlBits, [a, amount]) => self.shift(BinaryOp::Shl, a, amount)?,
             (B::LShr, [a, amount]) => self.shift(BinaryOp::LShr, a, amount)?,
             (B::AShr, [a, amount]) => self.shift(BinaryOp::AShr, a, amount)?,
+            (B::MulInverse, [a]) => inverse(d, &self.bits(a)?),
             (B::ZExt, [a, ty]) => d.zext_or_trunc(&self.bits(a)?, self.ty(ty)?.width()),
             (B::SExt, [a, ty]) => d.sext_or_trunc(&self.bits(a)?, self.ty(ty)?.width()),
             (B::Wrap, [a, ty]) => self.number(a)?.wrap(d, self.ty(ty)?.width()),
@@ -140,4 +141,13 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
         let a = self.bits(a)?;
         Some(self.d.binary(op, &a, &self.number(amount)?.amount(self.d, self.d.width(&a))))
     }
+}
+
+/// The inverse of `odd` modulo its size. It is its own in three bits, and each Newton step doubles those.
+fn inverse<D: Domain>(d: &D, odd: &D::Bits) -> D::Bits {
+    let width = d.width(odd);
+    (0..width.div_ceil(3).next_power_of_two().ilog2()).fold(odd.clone(), |guess, _| {
+        let correction = d.binary(BinaryOp::Sub, &d.int(width, 2), &d.binary(BinaryOp::Mul, odd, &guess));
+        d.binary(BinaryOp::Mul, &guess, &correction)
+    })
 }

@@ -16,10 +16,16 @@ pub enum Fact {
     NeverPoison,
     /// It has exactly one use.
     OneUse,
+    /// It has exactly one use, in the block that defines it.
+    OneLocalUse,
+    /// Its only use is an equality test against zero.
+    TestedForZero,
     /// It has no use.
     Unused,
     /// It is a constant or a vector of constants.
     IsConst,
+    /// It is spelt as a float constant.
+    IsFloatConst,
     /// It is the same register as this one.
     Identical(Var),
 }

@@ -1,0 +1,219 @@
+//! Stores that are dropped, narrowed or merged.
+
+use gisel::analysis::Location;
+use gisel::mir::{Bits, Endianness, Function, Inst, Llt, MemAccess, Opcode, Reg, Text};
+use gisel::rule::{Editor, Native};
+use smallvec::SmallVec;
+
+use super::Target;
+use super::demand::constant_arg;
+use super::loads::{byte_offset, scalar_access};
+use super::window::{Access, accesses_before};
+
+pub(super) static COMBINES: &[Native] = &[
+    native!(
+        "memory",
+        "drop_useless_store",
+        "A store of undef, or of what the memory holds, goes.",
+        [G_STORE],
+        drop_useless
+    ),
+    native!(
+        "memory",
+        "drop_overwritten_store",
+        "A store goes if another covers it before anything can read it.",
+        [G_STORE],
+        drop_overwritten
+    ),
+    native!(
+        "memory",
+        "narrow_update",
+        "Logic that changes one byte of a word in memory loads and stores only that byte.",
+        [G_STORE],
+        narrow_update
+    ),
+    native!(
+        "memory",
+        "merge_stores",
+        "Adjacent stores of constants, or of the parts of one value, become one.",
+        [G_STORE],
+        merge
+    ),
+];
+
+/// Whether `location` still holds at `store` what `load` read from it.
+fn is_unchanged_since(f: &Function, load: Inst, store: Inst, location: &Location) -> bool {
+    let ends =
+        |access: &Access| access.inst == load || access.is_store && access.location.may_alias(location);
+    Location::of(f, load)
+        .is_some_and(|read| read.bytes == location.bytes && read.offset_of(location).is_some())
+        && accesses_before(f, store).find(ends).is_some_and(|access| access.inst == load)
+}
+
+fn drop_useless(cx: &mut Editor, store: Inst) -> bool {
+    let f = &*cx.b.f;
+    let Some(source) = f.def(f.arg(store, 0)) else { return false };
+    let is_useless = match f.opcode(source) {
+        Opcode::G_IMPLICIT_DEF => Location::of(f, store).is_some(),
+        Opcode::G_LOAD | Opcode::G_ZEXTLOAD | Opcode::G_SEXTLOAD => {
+            Location::of(f, store).is_some_and(|location| {
+                is_unchanged_since(f, source, store, &location)
+                    && f.accesses(source)[0].ty == f.accesses(store)[0].ty
+            })
+        }
+        _ => false,
+    };
+    if is_useless {
+        cx.b.erase(store);
+    }
+    is_useless
+}
+
+fn drop_overwritten(cx: &mut Editor, store: Inst) -> bool {
+    let f = &*cx.b.f;
+    let Some(written) = Location::of(f, store) else { return false };
+    let dead = accesses_before(f, store)
+        .take_while(|access| access.is_store || !access.location.may_alias(&written))
+        .find(|access| access.is_store && written.offset_of(&access.location).is_some());
+    let Some(dead) = dead else { return false };
+    cx.b.erase(dead.inst);
+
+    true
+}
+
+fn narrow_update(cx: &mut Editor, store: Inst) -> bool {
+    let f = &*cx.b.f;
+    let (value, pointer) = (f.arg(store, 0), f.arg(store, 1));
+    let is_logic = |&def: &Inst| matches!(f.opcode(def), Opcode::G_AND | Opcode::G_OR | Opcode::G_XOR);
+    let parts = f.def(value).filter(is_logic).and_then(|update| {
+        let load = f.def_by(f.arg(update, 0), Opcode::G_LOAD)?;
+        Some((update, load, constant_arg(f, update, 1)?, scalar_access(f, load)?, scalar_access(f, store)?))
+    });
+    let Some((update, load, constant, read, written)) = parts else { return false };
+    let (opcode, whole) = (f.opcode(update), constant.width());
+    let changed = if opcode == Opcode::G_AND { constant.not() } else { constant.clone() };
+    // Only a byte is worth it: a 16-bit update is no shorter than a wide one.
+    let low = changed.trailing_zeros() / 8 * 8;
+    if cx.setting.legalized
+        || [read.ty, written.ty] != [f.ty(value); 2]
+        || whole == 8
+        || low == whole
+        || !changed.lshr(low + 8).is_zero()
+        || !f.has_one_use(value)
+        || !f.has_one_use(f.result(load, 0))
+        || !Location::of(f, store).is_some_and(|location| is_unchanged_since(f, load, store, &location))
+        || !cx.allows(opcode, &[Llt::S8], None)
+    {
+        return false;
+    }
+    let offset = byte_offset(&cx.b.machine, whole, low, 8).into();
+    let address = cx.b.before(store).offset(pointer, offset);
+    let old = cx.b.load(Opcode::G_LOAD, Llt::S8, address, read.part(offset, Llt::S8));
+    let constant = cx.b.constant(Llt::S8, constant.extract(low, 8));
+    let new = cx.b.binary(opcode, old, constant);
+    cx.b.store(new, address, written.part(offset, Llt::S8));
+    cx.b.erase(store);
+    true
+}
+
+/// What a store writes, in a form that can be joined to its neighbour's.
+enum Piece {
+    Constant(Bits),
+    /// The bits of a value from this one up, with their bytes in order or reversed.
+    Field {
+        source: Reg,
+        low: u32,
+        reversed: bool,
+    },
+}
+
+impl Piece {
+    fn of(f: &Function, store: Inst, bits: u32) -> Piece {
+        let mut source = f.arg(store, 0);
+        if let Some(literal) = f.literal(source) {
+            return Piece::Constant(f.bits(literal).zext_or_trunc(bits));
+        }
+        // A truncating store of a swapped value takes other bytes of its source.
+        let swap = f.def_by(source, Opcode::G_BSWAP).filter(|_| f.ty(source).width() == bits);
+        source = swap.map_or(source, |swap| f.arg(swap, 0));
+        source = f.def_by(source, Opcode::G_TRUNC).map_or(source, |trunc| f.arg(trunc, 0));
+        let shift = f.def(source).filter(|&def| matches!(f.opcode(def), Opcode::G_LSHR | Opcode::G_ASHR));
+        let shift = shift.and_then(|shift| Some((f.arg(shift, 0), constant_arg(f, shift, 1)?.to_amount())));
+        let (source, low) =
+            shift.filter(|&(_, low)| low <= f.ty(source).width() - bits).unwrap_or((source, 0));
+        Piece::Field { source, low, reversed: swap.is_some() }
+    }
+
+    /// `high` above `self`, each of `bits`.
+    fn join(&self, high: &Piece, bits: u32) -> Option<Piece> {
+        match (self, high) {
+            (Piece::Constant(low), Piece::Constant(high)) => Some(Piece::Constant(high.concat(low))),
+            (
+                &Piece::Field { source, low: a, reversed },
+                &Piece::Field { source: other, low: b, reversed: too },
+            ) => {
+                let backward = a > b;
+                (source == other && a.abs_diff(b) == bits && (bits == 8 || [reversed, too] == [backward; 2]))
+                    .then_some(Piece::Field { source, low: a.min(b), reversed: backward })
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The memory operand of an access that covers `first` and the bytes after it.
+pub(super) fn widened(first: MemAccess, ty: Llt, others: impl IntoIterator<Item = MemAccess>) -> MemAccess {
+    let flags = others.into_iter().fold(first.flags, |flags, other| flags & other.flags);
+    MemAccess { flags, aliasing: Text::EMPTY, ..first.part(0, ty) }
+}
+
+fn merge(cx: &mut Editor, store: Inst) -> bool {
+    let f = &*cx.b.f;
+    let width_of = |store| {
+        scalar_access(f, store).filter(|_| f.ty(f.arg(store, 0)).is_scalar()).map(|access| access.ty.width())
+    };
+    let fits = |&bits: &u32| {
+        bits.is_power_of_two() && 2 * bits <= cx.b.machine.pointer_width && !cx.setting.legalized
+    };
+    let (Some(bits), Some(here)) = (width_of(store).filter(fits), Location::of(f, store)) else {
+        return false;
+    };
+    let mut passed: SmallVec<[Location; 12]> = SmallVec::new();
+    let found = accesses_before(f, store).find_map(|other| {
+        let distance = other.location.address.distance_from(&here.address);
+        let is_neighbour =
+            other.is_store && distance.is_some_and(|bytes| bytes.unsigned_abs() == here.bytes.into());
+        // The earlier store moves down to this one, so nothing between may touch its bytes.
+        let can_move = is_neighbour
+            && width_of(other.inst) == Some(bits)
+            && !passed.iter().any(|between| between.may_alias(&other.location));
+        passed.push(other.location);
+        let pair =
+            can_move.then(|| if distance < Some(0) { [other.inst, store] } else { [store, other.inst] })?;
+        let [first, second] = pair.map(|store| Piece::of(f, store, bits));
+        let joined = if cx.b.machine.endianness == Endianness::Little {
+            first.join(&second, bits)
+        } else {
+            second.join(&first, bits)
+        };
+        Some((pair, joined?))
+    });
+    let Some(([first, second], piece)) = found else { return false };
+    let (ty, pointer) = (Llt::scalar(2 * bits), f.arg(first, 1));
+    if !cx.allows(Opcode::G_STORE, &[ty, f.ty(pointer)], Some(ty)) {
+        return false;
+    }
+    let access = widened(f.accesses(first)[0], ty, [f.accesses(second)[0]]);
+    cx.b.before(store);
+    let value = match piece {
+        Piece::Constant(bits) => cx.b.constant(ty, bits),
+        Piece::Field { source, low, reversed } => {
+            let shifted = cx.b.shift(Opcode::G_LSHR, source, low);
+            let field = cx.b.cast(Opcode::G_TRUNC, ty, shifted);
+            if reversed { cx.b.unary(Opcode::G_BSWAP, field) } else { field }
+        }
+    };
+    cx.b.store(value, pointer, access);
+    [first, second].into_iter().for_each(|old| cx.b.erase(old));
+    true
+}

@@ -1,5 +1,6 @@
 //! One module for each task.
 
+mod combines;
 mod corpus;
 mod csmith;
 mod fuzz;
@@ -18,6 +19,7 @@ pub(crate) enum Task {
     Test(test::Args),
     Fuzz(fuzz::Args),
     Corpus(corpus::Args),
+    Combines(combines::Args),
     Csmith(csmith::Args),
     Quality(quality::Args),
     Speed(speed::Args),
@@ -31,6 +33,7 @@ impl Task {
             Task::Test(args) => test::run(args),
             Task::Fuzz(args) => fuzz::run(args),
             Task::Corpus(args) => corpus::run(args),
+            Task::Combines(args) => combines::run(args),
             Task::Csmith(args) => csmith::run(args),
             Task::Quality(args) => quality::run(args),
             Task::Speed(args) => speed::run(args),

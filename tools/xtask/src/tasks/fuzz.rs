@@ -15,7 +15,9 @@ const RUSTFLAGS: &str = "--cfg fuzzing -Cpasses=sancov-module -Cllvm-args=-sanit
 
 /// Fuzz the MIR reader, the rule loader or the pipeline with libFuzzer, starting from our own tests
 #[derive(clap::Args)]
-#[command(after_help = "What it learns is kept in fuzz/corpus, and what fails in fuzz/artifacts.")]
+#[command(
+    after_help = "What it learns is kept in tests/fuzz/corpus, and what fails in tests/fuzz/artifacts."
+)]
 pub(crate) struct Args {
     #[arg(value_parser = TARGETS, default_values = TARGETS)]
     targets: Vec<String>,
@@ -28,7 +30,7 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
-    let (folder, built) = (root().join("fuzz"), target_dir().join("fuzz"));
+    let (folder, built) = (root().join("tests/fuzz"), target_dir().join("fuzz"));
     let mut build = cargo();
     build.current_dir(&folder).env("RUSTFLAGS", RUSTFLAGS).args([
         "build",

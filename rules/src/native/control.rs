@@ -65,10 +65,9 @@ fn extend_phi(cx: &mut Editor, ext: Inst) -> bool {
         return false;
     }
     let mut args: SmallVec<[Operand; 8]> = f.args(phi).into();
-    for arg in &mut args {
-        if let Some((value, def)) = arg.reg().and_then(|value| Some((value, cx.b.f.def(value)?))) {
-            let after = cx.b.f.after(def);
-            *arg = cx.b.before(def).at(after).value(opcode, ty, &[value.into()]).into();
+    for pair in args.chunks_mut(2) {
+        if let Some(edge) = pair[1].block().map(|block| cx.b.f.before_branches(block)) {
+            pair[0] = cx.b.at(edge).value(opcode, ty, &pair[..1]).into();
         }
     }
     let wide = cx.b.f.new_reg(ty);

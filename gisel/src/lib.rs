@@ -25,3 +25,5 @@ pub mod coverage;
 pub mod prove;
 
 pub mod pass;
+
+pub mod lint;

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use gisel::coverage::Coverage;
 use gisel::diagnostic::Diagnostic;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
@@ -9,6 +10,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 pub(crate) struct Console<'a> {
     pub(crate) out: &'a mut (dyn Write + Send),
     pub(crate) err: &'a mut (dyn Write + Send),
+    /// Where `gisel test` gathers the hit counts of the commands that it runs.
+    pub(crate) coverage: Option<&'a mut Coverage>,
     colour: bool,
     shows_progress: bool,
 }
@@ -16,11 +19,15 @@ pub(crate) struct Console<'a> {
 impl<'a> Console<'a> {
     pub(crate) fn terminal(out: &'a mut io::Stdout, err: &'a mut io::Stderr) -> Console<'a> {
         let colour = anstream::AutoStream::choice(err) != anstream::ColorChoice::Never;
-        Console { out, err, colour, shows_progress: true }
+        Console { out, err, coverage: None, colour, shows_progress: true }
     }
 
-    pub(crate) fn plain(out: &'a mut Vec<u8>, err: &'a mut Vec<u8>) -> Console<'a> {
-        Console { out, err, colour: false, shows_progress: false }
+    pub(crate) fn plain(
+        out: &'a mut Vec<u8>,
+        err: &'a mut Vec<u8>,
+        coverage: Option<&'a mut Coverage>,
+    ) -> Console<'a> {
+        Console { out, err, coverage, colour: false, shows_progress: false }
     }
 
     /// Shows `diagnostic`. If standard error is gone, there is nowhere to say so.

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
+use gisel::coverage::Coverage;
 use gisel::diagnostic::{Diagnostic, Source};
 
 use crate::{Output, files};
@@ -35,8 +36,8 @@ struct Test<'a> {
     expectation: &'a str,
 }
 
-/// Runs the test at `path`.
-pub(crate) fn run(path: &Path, bless: bool) -> Result<Verdict> {
+/// Runs the test at `path`, and adds its hit counts to `coverage`.
+pub(crate) fn run(path: &Path, bless: bool, mut coverage: Option<&mut Coverage>) -> Result<Verdict> {
     let source = files::read_source(path)?;
     let test = parse(&source)?;
     if test.runs.is_empty() {
@@ -53,7 +54,7 @@ pub(crate) fn run(path: &Path, bless: bool) -> Result<Verdict> {
         let renumber = (words[0] == "opt" && !words.iter().any(|word| word == "--renumber"))
             .then(|| "--renumber".to_owned());
         words.splice(1..1, renumber);
-        let mut output = crate::capture(words);
+        let mut output = crate::capture_counting(words, coverage.as_deref_mut());
         for stream in [&mut output.stdout, &mut output.stderr] {
             *stream = stream.replace(&scratch, "%t").replace(&format!("{folder}/"), "");
         }

@@ -8,9 +8,11 @@
 mod commands;
 mod compile;
 mod console;
+mod coverage;
 mod driver;
 mod file_test;
 mod files;
+mod globs;
 mod interrupt;
 mod ir_text;
 mod subprocess;
@@ -20,10 +22,12 @@ use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
+use gisel::coverage::Coverage;
 use gisel::diagnostic::Diagnostic;
 
 use commands::Cli;
 use console::Console;
+pub use coverage::record_coverage;
 
 /// How a command that had good input ended. An `Err` in its place is bad usage or bad input.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -58,10 +62,18 @@ pub fn main() -> ExitCode {
 
 /// Runs the command with `args`, which don't include its name.
 pub fn capture(args: impl IntoIterator<Item = impl Into<OsString>>) -> Output {
+    capture_counting(args, None)
+}
+
+/// [`capture`], which adds the run's hit counts to `coverage`.
+fn capture_counting(
+    args: impl IntoIterator<Item = impl Into<OsString>>,
+    coverage: Option<&mut Coverage>,
+) -> Output {
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let status =
         match Cli::try_parse_from(["gisel".into()].into_iter().chain(args.into_iter().map(Into::into))) {
-            Ok(cli) => run(cli, &mut Console::plain(&mut stdout, &mut stderr)),
+            Ok(cli) => run(cli, &mut Console::plain(&mut stdout, &mut stderr, coverage)),
             Err(error) => {
                 if error.use_stderr() { &mut stderr } else { &mut stdout }.extend(error.to_string().bytes());
                 error.exit_code() as u8

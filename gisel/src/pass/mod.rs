@@ -9,6 +9,7 @@ mod observer;
 mod pipeline;
 pub mod select;
 mod target;
+pub mod watch;
 mod worklist;
 
 pub use examples::{example_machine, run_example};

@@ -41,6 +41,11 @@ impl RuleSet {
         &self.natives
     }
 
+    /// Adds rules of another set.
+    pub fn add_rules(&mut self, rules: &[Arc<Rule>]) {
+        self.rules.extend_from_slice(rules);
+    }
+
     /// Adds a native combine.
     pub fn add_native(&mut self, native: &'static Native) {
         self.natives.push(native);

@@ -1,7 +1,9 @@
 //! The command line: one module for each subcommand.
 
 mod compile;
+mod coverage;
 mod opt;
+mod rules;
 mod test;
 
 use std::num::NonZeroUsize;
@@ -35,6 +37,9 @@ pub(crate) struct Cli {
 enum Command {
     Opt(opt::Args),
     Compile(compile::Args),
+    #[command(subcommand)]
+    Rules(rules::Command),
+    Coverage(coverage::Args),
     Test(test::Args),
     /// Print a script that completes this command in a shell
     Completions {
@@ -59,6 +64,8 @@ impl Command {
         match self {
             Command::Opt(args) => opt::run(args, io),
             Command::Compile(args) => compile::run(args, io),
+            Command::Rules(command) => rules::run(command, io),
+            Command::Coverage(args) => coverage::run(args, io),
             Command::Test(args) => test::run(args, io),
             Command::Completions { shell } => {
                 let mut script = Vec::new();

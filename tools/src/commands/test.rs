@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use gisel::coverage::Coverage;
 use rayon::prelude::*;
 
 use crate::console::Console;
 use crate::file_test::{self, Verdict};
-use crate::{Status, files};
+use crate::{Status, coverage, files};
 
 const FORMAT: &str = "\
 A test is an input file whose comments say what to run and what to expect:
@@ -27,18 +28,30 @@ pub(crate) struct Args {
     /// Write each test's output into it, as what to expect from now on
     #[arg(long)]
     bless: bool,
+    #[command(flatten)]
+    coverage: coverage::Args,
 }
 
 pub(crate) fn run(args: Args, io: &mut Console) -> Result<Status> {
     let paths = files::expand(&args.paths, &["mir", "ron", "ll", "c", "test"])?;
     let bar = io.progress("tests", paths.len());
+    let counts = args.coverage.is_on(io);
     let run = |path: &PathBuf| {
-        let verdict = file_test::run(path, args.bless);
+        let mut coverage = Coverage::default();
+        let verdict = file_test::run(path, args.bless, counts.then_some(&mut coverage));
         bar.inc(1);
-        verdict
+        (vec![verdict], coverage)
     };
-    let verdicts: Vec<Result<Verdict>> = paths.par_iter().with_max_len(1).map(run).collect();
+    let (verdicts, coverage) =
+        paths.par_iter().with_max_len(1).map(run).reduce(Default::default, |mut all, next| {
+            all.0.extend(next.0);
+            all.1.merge(next.1);
+            all
+        });
     drop(bar);
+    if counts {
+        args.coverage.save(coverage, io)?;
+    }
     let (mut passed, mut blessed, mut failed) = (0, 0, 0);
     for (path, verdict) in paths.iter().zip(verdicts) {
         match verdict? {

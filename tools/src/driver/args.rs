@@ -4,18 +4,16 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 use clap::builder::PossibleValuesParser;
-use gisel::diagnostic::Diagnostic;
 use gisel::legality::Table;
 use gisel::mir::{Machine, ModuleInfo};
 use gisel::pass::{Generic, Pipeline, Target, standard_pass, standard_pass_names};
 use gisel::rule::{Entry, RuleBook, RuleKind, RuleSet};
 use gisel_target_x86::X86;
 use indexmap::IndexSet;
-use wildmatch::WildMatch;
 
 use super::watch;
 use crate::console::Console;
-use crate::files;
+use crate::{files, globs};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum TargetName {
@@ -128,29 +126,13 @@ impl Args {
             return Ok(book);
         }
         let entries = || book.entries().map(|(_, entry)| entry);
-        let compile = |globs: &[String]| -> Result<Vec<WildMatch>, Diagnostic> {
-            let check = |glob: &String| match WildMatch::new(glob) {
-                matcher if entries().any(|entry| is_named(entry, &matcher)) => Ok(matcher),
-                _ => Err(Diagnostic::error(format!("no rule or group matches `{glob}`"))
-                    .suggest(glob, entries().map(Entry::name))),
-            };
-            globs.iter().map(check).collect()
-        };
-        let (disabled, only) = (compile(&self.disable_rule)?, compile(&self.only_rule)?);
+        let (disabled, only) =
+            (globs::compile(&self.disable_rule, entries)?, globs::compile(&self.only_rule, entries)?);
         let is_on = |entry: &&Entry| {
             // Without its lowerings and patterns, a target compiles nothing.
             let is_needed = matches!(entry, Entry::Rule(rule) if rule.kind != RuleKind::Combine);
-            let is_among = |globs: &[WildMatch]| globs.iter().any(|glob| is_named(entry, glob));
-            !is_among(&disabled) && (only.is_empty() || is_needed || is_among(&only))
+            !globs::names(&disabled, entry) && (only.is_empty() || is_needed || globs::names(&only, entry))
         };
         Ok(RuleBook::in_order(entries().filter(is_on).cloned()))
     }
-}
-
-fn is_named(entry: &Entry, glob: &WildMatch) -> bool {
-    let group = match entry {
-        Entry::Rule(rule) => rule.group.as_str(),
-        Entry::Native(native) => native.group,
-    };
-    glob.matches(entry.name()) || glob.matches(group)
 }

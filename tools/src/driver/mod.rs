@@ -11,7 +11,8 @@ use std::sync::atomic::AtomicU64;
 use anyhow::Result;
 use gisel::diagnostic::Diagnostic;
 use gisel::mir::{Function, ModuleInfo, Opcode};
-use gisel::pass::{Failure, Pipeline};
+use gisel::pass::watch::Counter;
+use gisel::pass::{Failure, Observer, Pipeline};
 use gisel::semantics::interpret::Program;
 use gisel::text::{self, Document, Module};
 use gisel::verify::verify;
@@ -86,6 +87,7 @@ struct Job<'a> {
     pipeline: &'a Pipeline<'a>,
     interpreter: Option<Program<'a>>,
     combined: AtomicU64,
+    counter: Option<Counter<'a>>,
     is_x86: bool,
     selects: bool,
 }
@@ -110,11 +112,13 @@ pub(crate) fn transform<'a>(
         args.cpu.as_ref().map_or(Cow::Borrowed(module.info()), |cpu| Cow::Owned(retarget(module, cpu)));
     let table = args.table()?;
     let target = args.target(&info, table.as_ref());
+    let pipeline = &args.pipeline(&*target, table, io)?;
     let job = Job {
         args,
         policy,
         info: &info,
-        pipeline: &args.pipeline(&*target, table, io)?,
+        pipeline,
+        counter: args.watch.coverage.is_on(io).then(|| Counter::new(pipeline)),
         interpreter: args.watch.validate.then(|| Program::new(target.machine()).with_globals(module.ir())),
         combined: AtomicU64::new(0),
         is_x86: args.is_x86(&info),
@@ -150,6 +154,9 @@ pub(crate) fn transform<'a>(
         }
     }
     io.err.write_all(all.summary(&args.watch).as_bytes())?;
+    if let Some(counter) = &job.counter {
+        args.watch.coverage.save(counter.coverage(), io)?;
+    }
     let last_mistake = mistakes.pop();
     let errors = if last_mistake.is_some() { mistakes } else { failures };
     errors.iter().take(MAX_ERRORS).for_each(|error| io.report(error));
@@ -206,10 +213,13 @@ impl Job<'_> {
         let read = document.read().and_then(|f| self.check(&f).map(|()| f));
         let mut f = read
             .map_err(|why| if policy.is_from_llc { Outcome::Untranslated } else { Outcome::BadInput(why) })?;
-        let result = if args.watch.is_on() {
+        let result = if args.watch.is_on() || self.counter.is_some() {
             let mut watcher =
                 Watcher::new(&args.watch, pipeline.book(), self.interpreter.as_ref(), &self.combined);
-            let result = pipeline.run_observed(&mut f, info, &mut watcher);
+            let mut counter = self.counter.as_ref();
+            let mut observers: Vec<&mut dyn Observer> = vec![&mut watcher];
+            observers.extend(counter.as_mut().map(|counter| counter as &mut dyn Observer));
+            let result = pipeline.run_observed(&mut f, info, &mut observers);
             *findings = watcher.findings;
             result
         } else {

@@ -37,6 +37,8 @@ pub(super) struct Args {
     /// Report what became of the functions, and how often each rule fired
     #[arg(long)]
     pub(super) stats: bool,
+    #[command(flatten)]
+    pub(super) coverage: crate::coverage::Args,
 }
 
 impl Args {

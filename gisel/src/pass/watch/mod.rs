@@ -1,0 +1,5 @@
+//! Observers for rule authors and for CI.
+
+mod count;
+
+pub use count::Counter;

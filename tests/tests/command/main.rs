@@ -4,6 +4,7 @@ mod files;
 mod process;
 mod programs;
 mod round_trip;
+mod selection;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

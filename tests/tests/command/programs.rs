@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::{gisel, program, succeed};
 
 /// Compiles `source` with no fallback, links it with `link_args` and runs it. Returns our summary.
-fn run(source: &Path, args: &[&str], link_args: &[&str]) -> anyhow::Result<String> {
+pub(crate) fn run(source: &Path, args: &[&str], link_args: &[&str]) -> anyhow::Result<String> {
     let folder = tempfile::tempdir()?;
     let (object, executable) = (folder.path().join("a.o"), folder.path().join("a"));
     let mut compile = gisel("compile", source);

@@ -8,8 +8,11 @@ mod apply;
 mod choose;
 mod classes;
 mod emit;
+mod example;
 mod find;
 mod walk;
+
+pub use example::run_pattern_example;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;

@@ -1,0 +1,23 @@
+//! The corners of x86 selection that only a whole program shows, at each CPU level.
+
+use crate::{program, programs};
+
+fn run_at_each_level(name: &str, clang_args: &[&str]) {
+    for cpu in xtask::corpus::CPUS {
+        let args = [&["--cpu", cpu, "--"], clang_args].concat();
+        let summary = programs::run(&program(name), &args, &["-pthread"])
+            .unwrap_or_else(|error| panic!("{cpu}: {error:#}"));
+        assert!(summary.contains(" 0 untranslated by LLVM"), "{summary}");
+    }
+}
+
+#[test]
+fn threads_have_their_own_variables_and_share_atomics() {
+    run_at_each_level("threads.c", &[]);
+    run_at_each_level("threads.c", &["-fPIE"]);
+}
+
+#[test]
+fn frames_jumps_and_tables_work() {
+    run_at_each_level("frames.c", &[]);
+}

@@ -22,7 +22,8 @@ struct RiscV {
 impl RiscV {
     fn load() -> Result<RiscV, Diagnostic> {
         let legality = Table::parse(&[Source::new("legality.ron", include_str!("legality.ron"))])?;
-        let instructions = InstructionSet::load(&[Source::new("instructions.ron", include_str!("instructions.ron"))])?;
+        let instructions =
+            InstructionSet::load(&[Source::new("instructions.ron", include_str!("instructions.ron"))])?;
         let mut rules = gisel_rules::built_in().clone();
         let patterns = Source::new("patterns.ron", include_str!("patterns.ron"));
         rules.load(&patterns, Some(&instructions)).map_err(|mut errors| errors.remove(0))?;
@@ -84,10 +85,13 @@ mod tests {
     /// What the straight-line code of `f` returns.
     fn emulate(f: &Function, arguments: [i64; 3]) -> i64 {
         let register = |name| Operand::phys(gisel::mir::Name::new(name));
-        let mut values: HashMap<_, _> = ["x10", "x11", "x12"].map(register).into_iter().zip(arguments).collect();
+        let mut values: HashMap<_, _> =
+            ["x10", "x11", "x12"].map(register).into_iter().zip(arguments).collect();
         values.insert(register("x0"), 0);
         for inst in f.insts().filter(|&inst| !f.results(inst).is_empty()) {
-            let value = |index: usize| f.args(inst).get(index).map_or(0, |arg| arg.imm().unwrap_or_else(|| values[arg]));
+            let value = |index: usize| {
+                f.args(inst).get(index).map_or(0, |arg| arg.imm().unwrap_or_else(|| values[arg]))
+            };
             let (a, b) = (value(0), value(1));
             let result = match f.opcode(inst).name().replace('I', "").as_str() {
                 "COPY" => a,
@@ -110,7 +114,8 @@ mod tests {
 
     #[test]
     fn the_sample_computes_what_it_did() {
-        let f = &select("sample.mir", include_str!("sample.mir")).unwrap_or_else(|error| panic!("{error}"))[0];
+        let f =
+            &select("sample.mir", include_str!("sample.mir")).unwrap_or_else(|error| panic!("{error}"))[0];
         for x in [0, 1, -1, 0x7ff, 0x800, i64::MIN, 0x1234_5678_9abc] {
             for (low, high) in [(i64::MIN, i64::MAX), (-5, 5), (0, 1 << 62)] {
                 let clamped = x.wrapping_add(0x0123_4567_89ab_cdef).rotate_left(13).clamp(low, high);
@@ -123,7 +128,14 @@ mod tests {
     fn llc_verifies_the_sample_and_allocates_its_registers() {
         let f = &select("sample.mir", include_str!("sample.mir")).unwrap()[0];
         let mut llc = Command::new("timeout");
-        llc.args(["60", "llc-22", "-mtriple=riscv64", "-x=mir", "-start-before=finalize-isel", "-verify-machineinstrs"]);
+        llc.args([
+            "60",
+            "llc-22",
+            "-mtriple=riscv64",
+            "-x=mir",
+            "-start-before=finalize-isel",
+            "-verify-machineinstrs",
+        ]);
         let mut llc = llc.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         llc.stdin.take().unwrap().write_all(text::print_function(f).as_bytes()).unwrap();
         let output = llc.wait_with_output().unwrap();

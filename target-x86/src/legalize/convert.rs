@@ -15,13 +15,15 @@ const CONVERSIONS: [(Opcode, &str, bool); 4] = [
     (Opcode::G_FPTOSI, "CVTTPD2DQ", true),
     (Opcode::G_FPTRUNC, "CVTPD2PS", true),
 ];
-pub(super) const OPCODES: &[Opcode] = &[CONVERSIONS[0].0, CONVERSIONS[1].0, CONVERSIONS[2].0, CONVERSIONS[3].0];
+pub(super) const OPCODES: &[Opcode] =
+    &[CONVERSIONS[0].0, CONVERSIONS[1].0, CONVERSIONS[2].0, CONVERSIONS[3].0];
 
 pub(super) fn convert_lanes(this: &mut Legalizer<'_, '_>, inst: Inst) -> Result<(), Refusal> {
     let (ty, [source]) = (this.result_type(inst), this.args(inst));
     let found = CONVERSIONS.iter().position(|entry| entry.0 == this.b.f.opcode(inst));
     let widths = [this.ty(source).width(), ty.width()];
-    let found = found.filter(|&found| ty.is_vector() && widths == if found < 2 { [32, 64] } else { [64, 32] });
+    let found =
+        found.filter(|&found| ty.is_vector() && widths == if found < 2 { [32, 64] } else { [64, 32] });
     let (_, stem, reads_mode) = CONVERSIONS[found.ok_or("x86 has no such conversion of vectors")?];
 
     let is_wide = ty.lanes() > 2 && this.legality.is_register_type(Llt::vector(4, Llt::S64));

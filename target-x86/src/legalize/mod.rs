@@ -2,6 +2,7 @@
 
 mod atomic;
 mod call;
+mod convert;
 mod emit;
 mod mask;
 mod variadic;
@@ -36,6 +37,7 @@ const EXPANSIONS: &[(&str, &[Opcode], Expansion)] = &[
     ("wide_atomic", &[Opcode::G_LOAD, Opcode::G_STORE], atomic::wide_atomic),
     ("cmpxchg16b", &[Opcode::G_ATOMIC_CMPXCHG], atomic::cmpxchg16b),
     ("move_mask", &[Opcode::G_BITCAST], mask::move_mask),
+    ("convert_lanes", convert::OPCODES, convert::convert_lanes),
     ("masked_move", INTRINSICS, mask::masked_move),
     ("va_arg", &[Opcode::G_VAARG], variadic::va_arg),
     ("va_copy", INTRINSICS, variadic::va_copy),

@@ -7,6 +7,7 @@ mod cleanup;
 mod frame;
 mod operands;
 mod pool;
+mod shuffle;
 mod symbols;
 
 use gisel::mir::{
@@ -29,6 +30,8 @@ const NATIVES: &[(&str, Native)] = &[
     ("RedZone", frame::red_zone),
     ("Pool", pool::pool),
     ("PoolSplat", pool::pool_splat),
+    ("Shuffle", shuffle::shuffle),
+    ("Fill", shuffle::fill),
     ("Global", symbols::global_address),
     ("Cc", operands::condition),
     ("Invert", operands::invert),

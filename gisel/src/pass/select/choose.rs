@@ -171,10 +171,14 @@ impl Chooser<'_> {
             let mut users = f.result_regs(inst).flat_map(|reg| f.users(reg));
             users.next().filter(|_| users.next().is_none())
         };
-        if f.block_of(load) != f.block_of(self.root)
-            || f.has_effects(load)
-            || !successors(sole_user(&load), sole_user).take(FOLD_DEPTH).any(|user| user == self.root)
-        {
+        successors(sole_user(&load), sole_user).take(FOLD_DEPTH).any(|user| user == self.root)
+            && self.can_move(load)
+    }
+
+    /// Whether `load` would read the same at the root.
+    pub(super) fn can_move(&self, load: Inst) -> bool {
+        let f = self.f;
+        if f.block_of(load) != f.block_of(self.root) || f.has_effects(load) {
             return false;
         }
         let location = || crate::analysis::Location::of(f, load);

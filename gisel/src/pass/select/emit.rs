@@ -5,7 +5,7 @@ use std::iter::successors;
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
-use super::choose::immediate;
+use super::choose::{Chooser, immediate};
 use super::{Refusal, Selector};
 use crate::mir::{
     Features, Flags, Function, Inst, InstSpec, MemAccess, ModuleInfo, Name, Opcode, Operand, PoolConstant,
@@ -65,6 +65,22 @@ impl Selector<'_> {
     #[inline]
     pub fn describe(&mut self, access: MemAccess) {
         self.accesses.push(access);
+    }
+
+    /// Runs `native`, and takes the operands that it yields and the memory that it describes.
+    pub fn capture(
+        &mut self,
+        native: impl FnOnce(&mut Self) -> Result<(), Refusal>,
+    ) -> Result<(SmallVec<[Operand; 5]>, Option<MemAccess>), Refusal> {
+        let mark = self.mark();
+        native(self)?;
+        Ok((self.operands.drain(mark.operands..).collect(), self.accesses.drain(mark.accesses..).next()))
+    }
+
+    /// Whether the generic `load` may be done at the root instead.
+    pub fn can_move_load(&self, load: Inst) -> bool {
+        let (f, set, root, first_emitted) = (&*self.f, self.set, self.root, self.first_emitted);
+        Chooser { f, set, features: self.feature_bits, matched: root, root, first_emitted }.can_move(load)
     }
 
     /// The entry of the constant pool for `value`, which is a typed constant in LLVM IR's syntax.

@@ -263,10 +263,15 @@ fn read_yields(list: Option<&Term>) -> Result<Vec<Yield>, Fault> {
     each.collect()
 }
 
-/// `s32` or `v4s32`; `128` for every type of that size; `v128` for the vectors among them.
+/// `s32` or `v4s32`; `128` for every type of that size; `v128` for the vectors among them; `128x32` for the
+/// one with lanes of that width.
 fn type_key(term: &Term, word: &str) -> Result<TypeKey, Fault> {
     let vectors = word.strip_prefix('v').and_then(|size| size.parse().ok()).map(TypeKey::Vector);
-    let key = vectors.or(word.parse().ok().map(TypeKey::Size));
+    let lanes = word.split_once('x').and_then(|(size, width)| {
+        let (size, width): (u32, u32) = (size.parse().ok()?, width.parse().ok()?);
+        format!("v{}s{width}", size.checked_div(width)?).parse().ok().map(TypeKey::Type)
+    });
+    let key = vectors.or(lanes).or(word.parse().ok().map(TypeKey::Size));
     let key = key.or(word.parse().ok().map(|ty: Llt| TypeKey::Type(ty.to_integer())));
     key.ok_or_else(|| term.fault(format!("`{word}` is neither a type nor a size")))
 }

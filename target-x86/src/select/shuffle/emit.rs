@@ -18,7 +18,8 @@ fn letter(unit: usize) -> &'static str {
 
 /// The name of the form `suffix` of an instruction on registers of `size` bytes.
 fn spell(stem: &str, suffix: &str, size: usize) -> Name {
-    let parts = if size > HALF { ["V", stem.trim_start_matches('V'), "Y", suffix] } else { ["", stem, "", suffix] };
+    let parts =
+        if size > HALF { ["V", stem.trim_start_matches('V'), "Y", suffix] } else { ["", stem, "", suffix] };
     Name::new(&parts.concat())
 }
 
@@ -36,7 +37,13 @@ pub(super) fn constant(cx: &mut Selector<'_>, bytes: &[u8]) -> Result<Reg, Refus
     let lanes = bytes.as_chunks().0.iter().map(|&lane| Bits::new(64, u64::from_le_bytes(lane)));
     let lanes: SmallVec<[Bits; 4]> = lanes.collect();
     let (address, access) = cx.capture(|cx| pool::give_lanes(cx, &lanes))?;
-    let name = if bytes.len() > HALF { "VMOVUPSYrm" } else if is_avx(cx) { "VMOVAPSrm" } else { "MOVAPSrm" };
+    let name = if bytes.len() > HALF {
+        "VMOVUPSYrm"
+    } else if is_avx(cx) {
+        "VMOVAPSrm"
+    } else {
+        "MOVAPSrm"
+    };
     Ok(cx.emit(Name::new(name), &address, access)?[0])
 }
 
@@ -53,7 +60,12 @@ pub(super) struct Emitter<'a, 's> {
 }
 
 impl<'a, 's> Emitter<'a, 's> {
-    pub(super) fn run(cx: &'a mut Selector<'s>, level: Level, gathered: &'a Gathered, plan: &Plan) -> Result<Reg, Refusal> {
+    pub(super) fn run(
+        cx: &'a mut Selector<'s>,
+        level: Level,
+        gathered: &'a Gathered,
+        plan: &Plan,
+    ) -> Result<Reg, Refusal> {
         let mut this = Emitter { cx, level, gathered, reads: SmallVec::from_elem(0, gathered.inputs.len()) };
         this.count_reads(plan);
         this.value(plan)
@@ -84,7 +96,13 @@ impl<'a, 's> Emitter<'a, 's> {
     }
 
     /// Emits `name` with the address of `load` between two lists of operands.
-    fn emit_load(&mut self, name: Name, before: &[Operand], load: Inst, after: &[Operand]) -> Result<Reg, Refusal> {
+    fn emit_load(
+        &mut self,
+        name: Name,
+        before: &[Operand],
+        load: Inst,
+        after: &[Operand],
+    ) -> Result<Reg, Refusal> {
         let (pointer, access) = (self.cx.function().args(load)[0], self.cx.function().accesses(load)[0]);
         let (address, _) = self.cx.capture(|cx| address::addr(cx, &[pointer]))?;
         Ok(self.cx.emit(name, &[before, &address, after].concat(), Some(access))?[0])
@@ -95,8 +113,10 @@ impl<'a, 's> Emitter<'a, 's> {
             Node::Constant(mask) => {
                 // A byte that doesn't matter repeats the pattern of the others, which llc can then broadcast.
                 let value = |byte: &Byte| if let &Byte::Constant(value) = byte { Some(value) } else { None };
-                let like = |place: usize| mask.0[place % 8..].iter().step_by(8).chain(&mask.0).find_map(value);
-                let bytes = (0..mask.size()).map(|place| value(&mask.0[place]).or_else(|| like(place)).unwrap_or(0));
+                let like =
+                    |place: usize| mask.0[place % 8..].iter().step_by(8).chain(&mask.0).find_map(value);
+                let bytes =
+                    (0..mask.size()).map(|place| value(&mask.0[place]).or_else(|| like(place)).unwrap_or(0));
                 constant(self.cx, &bytes.collect::<SmallVec<[u8; 32]>>())
             }
             &Node::Source(source) => self.source(source),
@@ -127,13 +147,20 @@ impl<'a, 's> Emitter<'a, 's> {
     }
 
     /// Emits a step that reads less than a register from memory. llc folds the loads of whole registers.
-    fn step_from_memory(&mut self, step: Step, size: usize, operands: &[Plan]) -> Result<Option<Reg>, Refusal> {
+    fn step_from_memory(
+        &mut self,
+        step: Step,
+        size: usize,
+        operands: &[Plan],
+    ) -> Result<Option<Reg>, Refusal> {
         let (name, load, after) = match (step, operands) {
             (Step::Extend { from, to, .. }, [only]) => {
                 (spell(&stem(step), "rm", size), self.loaded(only, size / to * from), None)
             }
             (Step::Broadcast(HALF), [only]) => (Name::new("VBROADCASTI128rm"), self.loaded(only, HALF), None),
-            (Step::Broadcast(unit), [only]) => (spell(&stem(step), "rm", size), self.loaded(only, unit), None),
+            (Step::Broadcast(unit), [only]) => {
+                (spell(&stem(step), "rm", size), self.loaded(only, unit), None)
+            }
             (Step::Unpack { unit: 8, high: false }, [_, high]) if size == HALF => {
                 (Name::new("MOVHPSrm"), self.loaded(high, 8), None)
             }
@@ -157,12 +184,15 @@ impl<'a, 's> Emitter<'a, 's> {
         let spread = |bits: u32| move |place: usize| if bits >> place & 1 != 0 { 0xff } else { 0 };
         let (suffix, args): (_, &[Operand]) = match step {
             Step::Words(halves) => {
-                let changes = ["PSHUFLW", "PSHUFHW"].into_iter().zip(halves).filter(|&(_, order)| order != IDENTITY);
+                let changes =
+                    ["PSHUFLW", "PSHUFHW"].into_iter().zip(halves).filter(|&(_, order)| order != IDENTITY);
                 return changes.into_iter().try_fold(first, |value, (stem, order)| {
                     self.emit(spell(stem, "ri", size), &[value.into(), imm(order.into())])
                 });
             }
-            Step::Concat | Step::Broadcast(HALF) => return self.emit(Name::new("VINSERTI128rri"), &[a, b, imm(1)]),
+            Step::Concat | Step::Broadcast(HALF) => {
+                return self.emit(Name::new("VINSERTI128rri"), &[a, b, imm(1)]);
+            }
             Step::UpperHalf => return self.emit(Name::new("VEXTRACTI128rri"), &[a, imm(1)]),
             Step::Halves(order) => return self.emit(Name::new("VPERM2I128rri"), &[a, b, imm(order.into())]),
             Step::Dwords(order) | Step::Qwords(order) => ("ri", &[a, imm(order.into())]),
@@ -174,10 +204,12 @@ impl<'a, 's> Emitter<'a, 's> {
             Step::Signs => ("rr", &[table(&|_| 0)?, a]),
             Step::Blend { unit: 1, second } => ("rrr", &[a, b, table(&spread(second))?]),
             Step::Blend { unit, second } => {
-                let lanes = (0..8.min(size / unit)).map(|lane| (second as usize >> (lane * unit) & 1) << lane);
+                let lanes =
+                    (0..8.min(size / unit)).map(|lane| (second as usize >> (lane * unit) & 1) << lane);
                 let args = [a, b, imm(lanes.sum())];
                 let is_old = unit == 4 && self.level < Level::Avx2;
-                return self.emit(spell(&if is_old { "BLENDPS".into() } else { stem(step) }, "rri", size), &args);
+                return self
+                    .emit(spell(&if is_old { "BLENDPS".into() } else { stem(step) }, "rri", size), &args);
             }
             Step::Shufps(order) => ("rri", &[a, b, imm(order.into())]),
             Step::Align(by) => ("rri", &[a, b, imm(by)]),
@@ -214,8 +246,12 @@ fn stem(step: Step) -> String {
         Step::Blend { unit, .. } => &[["VPBLENDVB", "PBLENDW", "VPBLENDD"][unit / 2]],
         Step::Or { .. } => &["POR"],
         Step::And { .. } => &["PAND"],
-        Step::Pack { unit, signed } => &["PACK", choose(signed, ["SS", "US"]), letter(2 * unit), letter(unit)],
-        Step::Extend { from, to, signed } => &["PMOV", choose(signed, ["SX", "ZX"]), letter(from), letter(to)],
+        Step::Pack { unit, signed } => {
+            &["PACK", choose(signed, ["SS", "US"]), letter(2 * unit), letter(unit)]
+        }
+        Step::Extend { from, to, signed } => {
+            &["PMOV", choose(signed, ["SX", "ZX"]), letter(from), letter(to)]
+        }
         Step::Broadcast(unit) => &["VPBROADCAST", letter(unit)],
         Step::Insert { unit, .. } => &["PINSR", letter(unit)],
         Step::Insertps { .. } => &["INSERTPS"],

@@ -47,18 +47,22 @@ fn origin(f: &Function, inst: Inst, index: usize) -> Option<Origin> {
         Operand::Reg(reg, _) => Some(f.bits(f.literal(reg)?).to_amount() as usize),
         other => usize::try_from(other.imm()?).ok(),
     };
-    let within = |reg, index| if index < bytes(f, reg) { Origin::Byte(reg, index) } else { Origin::Known(Byte::Undefined) };
+    let within = |reg, index| {
+        if index < bytes(f, reg) { Origin::Byte(reg, index) } else { Origin::Known(Byte::Undefined) }
+    };
     Some(match f.opcode(inst) {
         Opcode::G_IMPLICIT_DEF => Origin::Known(Byte::Undefined),
-        Opcode::G_CONSTANT | Opcode::G_FCONSTANT => {
-            Origin::Known(Byte::Constant(f.bits(f.literal(result)?).extract(8 * index as u32, 8).to_u64()? as u8))
-        }
+        Opcode::G_CONSTANT | Opcode::G_FCONSTANT => Origin::Known(Byte::Constant(
+            f.bits(f.literal(result)?).extract(8 * index as u32, 8).to_u64()? as u8,
+        )),
         Opcode::G_BITCAST => Origin::Byte(f.arg(inst, 0), index),
         Opcode::G_BUILD_VECTOR | Opcode::G_CONCAT_VECTORS => {
             let part = bytes(f, f.arg(inst, 0));
             Origin::Byte(f.arg(inst, index / part), index % part)
         }
-        Opcode::G_EXTRACT_SUBVECTOR | Opcode::G_EXTRACT_VECTOR_ELT => within(f.arg(inst, 0), last()? * unit + index),
+        Opcode::G_EXTRACT_SUBVECTOR | Opcode::G_EXTRACT_VECTOR_ELT => {
+            within(f.arg(inst, 0), last()? * unit + index)
+        }
         Opcode::G_INSERT_VECTOR_ELT if last()? == index / unit => Origin::Byte(f.arg(inst, 1), index % unit),
         Opcode::G_INSERT_VECTOR_ELT => Origin::Byte(f.arg(inst, 0), index),
         Opcode::G_SHUFFLE_VECTOR => {
@@ -132,7 +136,8 @@ impl Gathered {
         }
         let (f, size) = (cx.function(), bytes(cx.function(), reg));
         let load = f.def_by(reg, Opcode::G_LOAD).filter(|&load| {
-            dies && matches!(f.accesses(load), [access] if access.ty.size() == f.ty(reg).size()) && cx.can_move_load(load)
+            dies && matches!(f.accesses(load), [access] if access.ty.size() == f.ty(reg).size())
+                && cx.can_move_load(load)
         });
         self.inputs.push(Input { reg, load });
         self.sources.push(if f.ty(reg).is_vector() {
@@ -155,12 +160,16 @@ fn amount(f: &Function, inst: Inst) -> Option<u32> {
 
 /// See [`Source::field`].
 fn mask_field(f: &Function, reg: Reg, depth: usize) -> usize {
-    let (Some(def), ty) = (f.def(reg).filter(|_| depth > 0 && f.ty(reg).is_vector()), f.ty(reg)) else { return 0 };
+    let (Some(def), ty) = (f.def(reg).filter(|_| depth > 0 && f.ty(reg).is_vector()), f.ty(reg)) else {
+        return 0;
+    };
     let (unit, above) = (ty.width() as usize / 8, |arg| mask_field(f, arg, depth - 1));
     match f.opcode(def) {
         Opcode::G_ICMP | Opcode::G_FCMP => unit,
         Opcode::G_ASHR if amount(f, def) == Some(ty.width() - 1) => unit,
-        Opcode::G_BUILD_VECTOR if f.splat_literal(reg).and_then(|literal| literal.to_i64()) == Some(-1) => unit,
+        Opcode::G_BUILD_VECTOR if f.splat_literal(reg).and_then(|literal| literal.to_i64()) == Some(-1) => {
+            unit
+        }
         Opcode::G_AND | Opcode::G_OR | Opcode::G_XOR | Opcode::G_BITCAST | Opcode::G_EXTRACT_SUBVECTOR => {
             f.arg_regs(def).map(above).min().unwrap_or(0)
         }

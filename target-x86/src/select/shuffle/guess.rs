@@ -62,7 +62,8 @@ impl Guess<'_> {
             if level < Level::Sse41 {
                 steps.extend([Step::MoveLow(8), Step::MoveLow(4)]);
             } else {
-                let moved = self.homes::<4>(4).into_iter().map(usize::from).zip(0..).find(|(from, to)| from != to);
+                let moved =
+                    self.homes::<4>(4).into_iter().map(usize::from).zip(0..).find(|(from, to)| from != to);
                 steps.extend(moved.map(|(from, to)| Step::Insertps { from, to }));
             }
             steps.extend(self.insert());
@@ -100,12 +101,14 @@ impl Guess<'_> {
             let (quarter, dword) = (place / 8 % 2, Some(index % HALF / 4));
             if fields[quarter][place % 8 / 2].is_none() {
                 let (held, own) = (&mut dwords[quarter], index / 4 % 2);
-                let slot = [own, 1 - own].into_iter().find(|&slot| held[slot].is_none() || held[slot] == dword)?;
+                let slot =
+                    [own, 1 - own].into_iter().find(|&slot| held[slot].is_none() || held[slot] == dword)?;
                 held[slot] = dword;
                 fields[quarter][place % 8 / 2] = Some(2 * slot + index / 2 % 2);
             }
         }
-        let halves = fields.map(|fields| immediate(&[0, 1, 2, 3].map(|word| fields[word].unwrap_or(word) as u8)));
+        let halves =
+            fields.map(|fields| immediate(&[0, 1, 2, 3].map(|word| fields[word].unwrap_or(word) as u8)));
         (halves != [IDENTITY; 2]).then_some(Step::Words(halves))
     }
 
@@ -144,7 +147,8 @@ impl Guess<'_> {
 
     /// The instructions that spread the first sign that is wanted.
     pub(super) fn sign_shifts(&self) -> impl Iterator<Item = Step> {
-        let first = Some(self.mask.signs()).filter(|&signs| signs != 0).map(|signs| signs.trailing_zeros() as usize);
+        let first =
+            Some(self.mask.signs()).filter(|&signs| signs != 0).map(|signs| signs.trailing_zeros() as usize);
         first.into_iter().flat_map(|first| {
             let [dwords, words] = [4, 2].map(|unit| Step::ShiftSigned { unit, by: unit - first % unit });
             [dwords, words, Step::Signs]
@@ -156,8 +160,11 @@ impl Guess<'_> {
         self.mask.defined().rev().find_map(|(place, byte)| {
             let Byte::Of(source, _) = byte else { return None };
             let unit = self.sources[usize::from(source)].scalar?;
-            (place < HALF && (unit == 2 || self.level >= Level::Sse41))
-                .then_some(Step::Insert { unit, lane: place / unit, source })
+            (place < HALF && (unit == 2 || self.level >= Level::Sse41)).then_some(Step::Insert {
+                unit,
+                lane: place / unit,
+                source,
+            })
         })
     }
 

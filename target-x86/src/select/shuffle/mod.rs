@@ -24,12 +24,17 @@ use guess::Level;
 use plan::{Plan, Planner};
 
 fn level(cx: &Selector<'_>) -> Level {
-    let levels = [(name!("avx2"), Level::Avx2), (name!("sse4.1"), Level::Sse41), (name!("ssse3"), Level::Ssse3)];
-    levels.into_iter().find(|&(feature, _)| cx.features().has(feature)).map_or(Level::Sse2, |(_, level)| level)
+    let levels =
+        [(name!("avx2"), Level::Avx2), (name!("sse4.1"), Level::Sse41), (name!("ssse3"), Level::Ssse3)];
+    levels
+        .into_iter()
+        .find(|&(feature, _)| cx.features().has(feature))
+        .map_or(Level::Sse2, |(_, level)| level)
 }
 
 fn planned(cx: &Selector<'_>, root: Inst, absorbs: bool) -> Result<(Gathered, Plan), Refusal> {
-    let gathered = Gathered::new(cx, root, absorbs).ok_or_else(|| Refusal::new("it does more than move bytes"))?;
+    let gathered =
+        Gathered::new(cx, root, absorbs).ok_or_else(|| Refusal::new("it does more than move bytes"))?;
     let plan = Planner::new(level(cx), &gathered.sources).plan(&gathered.mask);
     Ok((gathered, plan))
 }
@@ -55,11 +60,15 @@ pub(super) fn shuffle(cx: &mut Selector<'_>, args: &[Operand]) -> Result<(), Ref
 
 /// Yields a register of the root's size that is filled with the bits `args[0]`.
 pub(super) fn fill(cx: &mut Selector<'_>, args: &[Operand]) -> Result<(), Refusal> {
-    let (f, misfit) = (cx.function(), || Refusal::new("`Fill` takes at most 64 bits, under a root that is a vector"));
+    let (f, misfit) =
+        (cx.function(), || Refusal::new("`Fill` takes at most 64 bits, under a root that is a vector"));
     let Operand::Int(literal) = args[0] else { return Err(misfit()) };
-    let (lane, unit) = (f.bits(literal).to_u64().ok_or_else(misfit)?.to_le_bytes(), literal.width() as usize / 8);
-    let ty = f.result_regs(cx.root()).map(|result| f.ty(result)).find(|ty| ty.is_vector()).ok_or_else(misfit)?;
-    let bytes: SmallVec<[u8; 32]> = lane.into_iter().take(unit).cycle().take(ty.size() as usize / 8).collect();
+    let (lane, unit) =
+        (f.bits(literal).to_u64().ok_or_else(misfit)?.to_le_bytes(), literal.width() as usize / 8);
+    let ty =
+        f.result_regs(cx.root()).map(|result| f.ty(result)).find(|ty| ty.is_vector()).ok_or_else(misfit)?;
+    let bytes: SmallVec<[u8; 32]> =
+        lane.into_iter().take(unit).cycle().take(ty.size() as usize / 8).collect();
     let result = emit::constant(cx, &bytes)?;
     cx.give(&[result.into()]);
     Ok(())

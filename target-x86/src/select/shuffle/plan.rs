@@ -76,19 +76,22 @@ impl<'a> Planner<'a> {
 
     /// The plan for a constant, or for a source or its upper half as it is.
     fn at_hand(&self, mask: &Mask) -> Option<Plan> {
-        let Some((place, (number, index))) = mask.defined().find_map(|(place, byte)| Some((place, byte.origin()?)))
+        let Some((place, (number, index))) =
+            mask.defined().find_map(|(place, byte)| Some((place, byte.origin()?)))
         else {
             let cost = if mask.parts() == [0, 0] { 1 } else { 2 };
             return Some(Plan { cost, node: Node::Constant(Box::new(*mask)) });
         };
-        let (source, offset) = (&self.sources[usize::from(number)], if place < HALF { index & HALF } else { 0 });
+        let (source, offset) =
+            (&self.sources[usize::from(number)], if place < HALF { index & HALF } else { 0 });
         let is_there = |(place, byte): (usize, Byte)| match place + offset {
             32.. => false,
             index if byte == Byte::ZERO => source.zeros >> index & 1 != 0,
             index => byte == Byte::Of(number, source.canonical(index)),
         };
         mask.defined().all(is_there).then(|| {
-            let whole = Plan { cost: if source.scalar.is_some() { 2 } else { 0 }, node: Node::Source(number) };
+            let whole =
+                Plan { cost: if source.scalar.is_some() { 2 } else { 0 }, node: Node::Source(number) };
             if offset == 0 { whole } else { Plan::step(Step::UpperHalf, 2 * HALF, vec![whole]) }
         })
     }
@@ -102,7 +105,8 @@ impl<'a> Planner<'a> {
             (only, Mask::UNDEFINED) | (Mask::UNDEFINED, only) => [only][..].into(),
             _ if step.may_repeat_operand()
                 && part(&first) == part(&second)
-                && let Some(both) = first.merge(&second).filter(|both| both.parts().iter().all(|&n| n < 2)) =>
+                && let Some(both) =
+                    first.merge(&second).filter(|both| both.parts().iter().all(|&n| n < 2)) =>
             {
                 [both][..].into()
             }
@@ -146,7 +150,10 @@ impl<'a> Planner<'a> {
 
         let mut ways = Vec::<(Step, &dyn Fn(&Mask) -> bool)>::new();
         if mask.size() > HALF {
-            ways.extend([(Step::Concat, &(|_: &Mask| true) as _), (Step::Qwords(0xd8), &stays_in_halves as _)]);
+            ways.extend([
+                (Step::Concat, &(|_: &Mask| true) as _),
+                (Step::Qwords(0xd8), &stays_in_halves as _),
+            ]);
         } else {
             ways.extend(guess.insert().map(|step| (step, &is_shorter as _)));
         }
@@ -163,7 +170,9 @@ impl<'a> Planner<'a> {
             if best.is_some() && (!is_choosy || self.effort == 0) {
                 break;
             }
-            if let Some(operands) = self.operands(step, mask).filter(|operands| operands.iter().all(is_progress)) {
+            if let Some(operands) =
+                self.operands(step, mask).filter(|operands| operands.iter().all(is_progress))
+            {
                 let operands = operands.iter().map(|operand| self.plan(operand)).collect();
                 Plan::step(step, size_for(step, mask), operands).keep_cheaper(&mut best);
             }
@@ -204,5 +213,9 @@ fn weight(mask: &Mask) -> usize {
 
 /// The size of the registers on which `step` works to give `mask`.
 fn size_for(step: Step, mask: &Mask) -> usize {
-    if matches!(step, Step::Halves(_) | Step::Qwords(_) | Step::AnyDwords(_)) { 2 * HALF } else { mask.size() }
+    if matches!(step, Step::Halves(_) | Step::Qwords(_) | Step::AnyDwords(_)) {
+        2 * HALF
+    } else {
+        mask.size()
+    }
 }

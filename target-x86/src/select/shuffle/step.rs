@@ -15,14 +15,26 @@ pub(super) enum Step {
     /// PSHUFB.
     Bytes([u8; 2 * HALF]),
     /// PUNPCKL and PUNPCKH.
-    Unpack { unit: usize, high: bool },
+    Unpack {
+        unit: usize,
+        high: bool,
+    },
     Shufps(u8),
     /// PALIGNR. The second operand is the low one.
     Align(usize),
-    ShiftLeft { unit: usize, by: usize },
-    ShiftRight { unit: usize, by: usize },
+    ShiftLeft {
+        unit: usize,
+        by: usize,
+    },
+    ShiftRight {
+        unit: usize,
+        by: usize,
+    },
     /// PSRA. A shift by the whole lane leaves its sign.
-    ShiftSigned { unit: usize, by: usize },
+    ShiftSigned {
+        unit: usize,
+        by: usize,
+    },
     /// PCMPGTB of zero and the operand.
     Signs,
     /// MOVSS and MOVSD.
@@ -30,18 +42,39 @@ pub(super) enum Step {
     /// MOVQ.
     KeepLowQword,
     /// The bytes in `second` come from the second operand.
-    Blend { unit: usize, second: u32 },
+    Blend {
+        unit: usize,
+        second: u32,
+    },
     /// The same by POR, so each operand must be zero wherever the other counts.
-    Or { second: u32 },
-    And { keep: u32 },
+    Or {
+        second: u32,
+    },
+    And {
+        keep: u32,
+    },
     /// PACKSS and PACKUS into lanes of `unit` bytes. They saturate, so each wide lane must fit already.
-    Pack { unit: usize, signed: bool },
+    Pack {
+        unit: usize,
+        signed: bool,
+    },
     /// PMOVSX and PMOVZX.
-    Extend { from: usize, to: usize, signed: bool },
+    Extend {
+        from: usize,
+        to: usize,
+        signed: bool,
+    },
     Broadcast(usize),
     /// PINSR of a scalar source.
-    Insert { unit: usize, lane: usize, source: u8 },
-    Insertps { from: usize, to: usize },
+    Insert {
+        unit: usize,
+        lane: usize,
+        source: u8,
+    },
+    Insertps {
+        from: usize,
+        to: usize,
+    },
     /// VINSERTI128 of the second operand above the first.
     Concat,
     /// VEXTRACTI128.
@@ -104,7 +137,9 @@ impl Step {
             Step::Align(by) => Wire::Operand(usize::from(at + by < HALF), half + (at + by) % HALF),
             Step::ShiftLeft { unit, by } if at & (unit - 1) < by => ZERO,
             Step::ShiftLeft { by, .. } => first(place - by),
-            Step::ShiftRight { unit, by } | Step::ShiftSigned { unit, by } if (at & (unit - 1)) + by < unit => {
+            Step::ShiftRight { unit, by } | Step::ShiftSigned { unit, by }
+                if (at & (unit - 1)) + by < unit =>
+            {
                 first(place + by)
             }
             Step::ShiftRight { .. } => ZERO,
@@ -114,13 +149,17 @@ impl Step {
             Step::KeepLowQword if place >= 8 => ZERO,
             Step::And { keep } if keep >> place & 1 == 0 => ZERO,
             Step::KeepLowQword | Step::And { .. } => first(place),
-            Step::Blend { second, .. } | Step::Or { second } => Wire::Operand((second >> place & 1) as usize, place),
+            Step::Blend { second, .. } | Step::Or { second } => {
+                Wire::Operand((second >> place & 1) as usize, place)
+            }
             Step::Pack { unit, .. } => Wire::Operand(at / 8, half + 2 * (at % 8) - (at & (unit - 1))),
-            Step::Extend { from, to, signed } => match ((place >> to.trailing_zeros()) * from, place & (to - 1)) {
-                (start, offset) if offset < from => first(start + offset),
-                (start, _) if signed => Wire::Sign(start + from - 1),
-                _ => ZERO,
-            },
+            Step::Extend { from, to, signed } => {
+                match ((place >> to.trailing_zeros()) * from, place & (to - 1)) {
+                    (start, offset) if offset < from => first(start + offset),
+                    (start, _) if signed => Wire::Sign(start + from - 1),
+                    _ => ZERO,
+                }
+            }
             Step::Broadcast(unit) => first(place & (unit - 1)),
             Step::Insert { unit, lane, source } if place / unit == lane => {
                 Wire::Fixed(Byte::Of(source, (place % unit) as u8))
@@ -146,7 +185,8 @@ impl Step {
                 Wire::Operand(operand, index) => (operand, index),
                 Wire::Fixed(fixed) if fixed == byte => continue,
                 Wire::Sign(index) if byte.sign(sources) == byte => {
-                    let signed = if let Byte::SignOf(source, at) = byte { Byte::Of(source, at) } else { byte };
+                    let signed =
+                        if let Byte::SignOf(source, at) = byte { Byte::Of(source, at) } else { byte };
                     operands[0].require(index, signed)?;
                     continue;
                 }

@@ -15,7 +15,9 @@ fn sign(byte: u8) -> u8 {
 fn run(plan: &Plan, values: &[Register]) -> Register {
     let (step, size, operands) = match &plan.node {
         Node::Source(source) => return values[usize::from(*source)],
-        Node::Constant(mask) => return mask.0.map(|byte| if let Byte::Constant(value) = byte { value } else { 0x5a }),
+        Node::Constant(mask) => {
+            return mask.0.map(|byte| if let Byte::Constant(value) = byte { value } else { 0x5a });
+        }
         Node::Step(step, size, operands) => (*step, *size, operands),
     };
     let inputs = [run(&operands[0], values), run(&operands[operands.len() - 1], values)];
@@ -24,7 +26,10 @@ fn run(plan: &Plan, values: &[Register]) -> Register {
         (Step::Or { .. }, _) => inputs[0][place] | inputs[1][place],
         (Step::Pack { unit, signed }, Some(Wire::Operand(operand, index))) => {
             let lane = &inputs[operand][index - index % unit..][..2 * unit];
-            let value = lane.iter().rev().fold(i64::from(sign(lane[2 * unit - 1]).cast_signed()), |v, &b| v << 8 | i64::from(b));
+            let value = lane
+                .iter()
+                .rev()
+                .fold(i64::from(sign(lane[2 * unit - 1]).cast_signed()), |v, &b| v << 8 | i64::from(b));
             let low = if signed { -1 << (8 * unit - 1) } else { 0 };
             value.clamp(low, low + (1 << (8 * unit)) - 1).to_le_bytes()[index % unit]
         }
@@ -58,7 +63,8 @@ fn every_mask_has_a_plan_that_gives_it() {
                 1 => Source { scalar: Some(unit), field: 0, zeros: 0xffff >> unit.max(4) << unit.max(4) },
                 _ => Source::default(),
             };
-            let bytes: Register = std::array::from_fn(|index| random.u8(..) * (!source.zeros >> index & 1) as u8);
+            let bytes: Register =
+                std::array::from_fn(|index| random.u8(..) * (!source.zeros >> index & 1) as u8);
             let fields = std::array::from_fn(|index| sign(bytes[usize::from(source.canonical(index))]));
             values.push(if source.field == 0 { bytes } else { fields });
             sources.push(source);
@@ -68,7 +74,8 @@ fn every_mask_has_a_plan_that_gives_it() {
             let (number, kind) = (random.usize(..sources.len()), random.u8(..20) / odd.max(1));
             let (source, start) = (&sources[number], random.usize(..source_size / unit) * unit);
             for (offset, byte) in lane.iter_mut().enumerate() {
-                let own = Byte::Of(number as u8, source.canonical((start + offset) % source.scalar.unwrap_or(32)));
+                let own =
+                    Byte::Of(number as u8, source.canonical((start + offset) % source.scalar.unwrap_or(32)));
                 let rare = [Byte::Undefined, Byte::ZERO, Byte::Constant(random.u8(..)), own.sign(&sources)];
                 *byte = rare.get(usize::from(kind)).copied().filter(|_| odd > 0).unwrap_or(own);
             }
@@ -104,7 +111,8 @@ fn common_shuffles_take_few_instructions() {
         (&wide_trunc, Level::Avx2, 32, 4),
     ];
     for (byte, level, size, expected) in cases {
-        let mask = Mask(std::array::from_fn(|place| if place < size { byte(place) } else { Byte::Undefined }));
+        let mask =
+            Mask(std::array::from_fn(|place| if place < size { byte(place) } else { Byte::Undefined }));
         let plan = Planner::new(level, &[Source::default(); 2]).plan(&mask);
         assert_eq!(count(&plan), expected, "{level:?} {plan:?}");
     }

@@ -182,7 +182,7 @@ fn merge(cx: &mut Editor, store: Inst) -> bool {
     let found = accesses_before(f, store).find_map(|other| {
         let distance = other.location.address.distance_from(&here.address);
         let is_neighbour =
-            other.is_store && distance.is_some_and(|bytes| bytes.unsigned_abs() == here.bytes.into());
+            other.is_store && distance.is_some_and(|bytes| bytes.unsigned_abs() == u64::from(here.bytes));
         // The earlier store moves down to this one, so nothing between may touch its bytes.
         let can_move = is_neighbour
             && width_of(other.inst) == Some(bits)

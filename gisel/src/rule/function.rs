@@ -304,3 +304,17 @@ impl Builtin {
         &SIGNATURES[self as usize]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::rule::{SPECIAL_FORMS, prelude_names};
+
+    #[test]
+    fn the_reference_lists_every_function() {
+        let reference = include_str!("../../../docs/rule-functions.md");
+        let built_in = super::SIGNATURES.iter().map(|signature| signature.name);
+        for name in built_in.chain(SPECIAL_FORMS).chain(prelude_names()) {
+            assert!(reference.contains(&format!("`{name}(")), "`{name}` is missing");
+        }
+    }
+}

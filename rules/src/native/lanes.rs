@@ -252,7 +252,9 @@ fn mask_to_shuffle(cx: &mut Editor, inst: Inst) -> bool {
             .then(|| Some(if bits.is_zero() { lane + ty.lanes() } else { lane }))
     };
     let Some(mask) = (0..).zip(f.arg_regs(build)).map(source).collect::<Option<Mask>>() else { return false };
-    if is_select && f.ty(chooser).width() != 1 || !cx.allows(Opcode::G_SHUFFLE_VECTOR, &[ty, ty], None) {
+    // A mask is one instruction anywhere, so it gives way only to a shuffle that is one too.
+    let gains = if is_select { f.ty(chooser).width() == 1 } else { cx.allows(Opcode::G_SHUFFLE_VECTOR, &[ty, ty], None) };
+    if !gains {
         return false;
     }
     let other = if is_select { f.arg(inst, 2) } else { cx.b.before(inst).int(ty, 0) };

@@ -45,9 +45,15 @@ fn extension(opcode: Opcode) -> Opcode {
 fn forward(cx: &mut Editor, load: Inst) -> bool {
     let f = &*cx.b.f;
     let Some(wanted) = Location::of(f, load) else { return false };
+    let range_of = |load| f.text(f.accesses(load)[0].range);
     let source = accesses_before(f, load).find(|access| match access.is_store {
         true => access.location.may_alias(&wanted),
-        false => access.location.bytes == wanted.bytes && access.location.offset_of(&wanted).is_some(),
+        // A value outside the earlier load's range would be poison.
+        false => {
+            access.location.bytes == wanted.bytes
+                && access.location.offset_of(&wanted).is_some()
+                && ["", range_of(load)].contains(&range_of(access.inst))
+        }
     });
     let Some((source, offset)) =
         source.and_then(|source| Some((source, source.location.offset_of(&wanted)?)))

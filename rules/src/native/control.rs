@@ -38,8 +38,9 @@ fn fold_phi(cx: &mut Editor, phi: Inst) -> bool {
     let Some(value) = incoming().next().filter(|&first| incoming().all(|value| value == first)) else {
         return false;
     };
-    // In a loop that nothing enters, the value can depend on the phi.
-    let fires = f.def(value).is_some_and(|def| f.block_of(def) < f.block_of(phi));
+    // In a loop that nothing enters, the value can depend on the phi. Then it comes no earlier.
+    let place = |inst| f.block(f.block_of(inst)).number.unwrap_or(u32::MAX);
+    let fires = f.def(value).is_some_and(|def| place(def) < place(phi));
     if fires {
         cx.b.before(phi).replace(phi, &[value]);
     }

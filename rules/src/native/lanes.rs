@@ -253,7 +253,11 @@ fn mask_to_shuffle(cx: &mut Editor, inst: Inst) -> bool {
     };
     let Some(mask) = (0..).zip(f.arg_regs(build)).map(source).collect::<Option<Mask>>() else { return false };
     // A mask is one instruction anywhere, so it gives way only to a shuffle that is one too.
-    let gains = if is_select { f.ty(chooser).width() == 1 } else { cx.allows(Opcode::G_SHUFFLE_VECTOR, &[ty, ty], None) };
+    let gains = if is_select {
+        f.ty(chooser).width() == 1
+    } else {
+        cx.allows(Opcode::G_SHUFFLE_VECTOR, &[ty, ty], None)
+    };
     if !gains {
         return false;
     }

@@ -1,6 +1,6 @@
 //! Addressing modes: `segment:[base + index * scale + displacement]`, for memory operands and for LEA.
 
-use gisel::mir::{Block, Flags, Function, Inst, Opcode, Operand, Referent, Reg, Symbol};
+use gisel::mir::{Block, Flags, Function, Inst, Opcode, Operand, Referent, Reg, Symbol, Traits};
 use gisel::name;
 use gisel::pass::select::{Refusal, Selector};
 
@@ -13,12 +13,14 @@ const MAX_DISPLACEMENT: i64 = 1 << 30;
 /// The most constant additions and casts that one part of an address is followed through.
 const MAX_STEPS: usize = 6;
 
-/// A value as `base + index * scale + displacement`.
+/// A value as `base + index * factor * scale + displacement`.
 #[derive(Clone, Copy, Default)]
 struct Mode {
     base: Option<Reg>,
     index: Option<Reg>,
     scale: i64,
+    /// 1, or else 3, 5 or 9, which takes an LEA of its own.
+    factor: i64,
     displacement: i64,
 }
 
@@ -36,7 +38,7 @@ struct Matcher<'a> {
 impl Matcher<'_> {
     fn new(f: &Function, block: Block, value: Reg, is_computed: bool) -> Matcher<'_> {
         let mut this = Matcher { f, block, computed: is_computed.then_some(value), mode: Mode::default() };
-        this.mode.scale = 1;
+        (this.mode.scale, this.mode.factor) = (1, 1);
         this.split(value);
         this
     }
@@ -115,17 +117,23 @@ impl Matcher<'_> {
         reg
     }
 
-    /// `reg` as a value times 2, 4 or 8.
+    /// `reg` as a value times a factor and a scale of 2, 4 or 8.
     #[inline]
-    fn scaled(&self, reg: Reg) -> Option<(Reg, i64)> {
-        let def = self.local_def(reg).filter(|&def| self.f.opcode(def) == Opcode::G_SHL)?;
-        let amount = self.constant(self.f.arg(def, 1)).filter(|amount| (1..=3).contains(amount))?;
-        Some((self.f.arg(def, 0), 1 << amount))
+    fn scaled(&self, reg: Reg) -> Option<(Reg, i64, i64)> {
+        let (f, def) = (self.f, self.local_def(reg)?);
+        let times = match f.opcode(def) {
+            Opcode::G_SHL => 1 << self.constant(f.arg(def, 1)).filter(|amount| (1..=3).contains(amount))?,
+            Opcode::G_MUL if f.has_one_use(reg) => self.constant(f.arg(def, 1)).filter(|times| (2..=72).contains(times))?,
+            _ => return None,
+        };
+        let (factor, scale) = (times >> times.trailing_zeros(), times & -times);
+        (matches!(factor, 1 | 3 | 5 | 9) && matches!(scale, 2 | 4 | 8)).then(|| (f.arg(def, 0), factor, scale))
     }
 
     fn set_index(&mut self, reg: Reg) {
-        let (index, scale) = self.scaled(reg).unwrap_or((reg, 1));
-        (self.mode.index, self.mode.scale) = (Some(self.peel(index, scale)), scale);
+        let (index, factor, scale) = self.scaled(reg).unwrap_or((reg, 1, 1));
+        self.mode.index = Some(self.peel(index, factor * scale));
+        (self.mode.factor, self.mode.scale) = (factor, scale);
     }
 
     #[inline]
@@ -141,7 +149,7 @@ impl Matcher<'_> {
         } else if self.scaled(rest).is_some() {
             self.set_index(rest);
             // Without a base the displacement always takes four bytes.
-            if self.mode.scale == 2 {
+            if (self.mode.factor, self.mode.scale) == (1, 2) {
                 (self.mode.base, self.mode.scale) = (self.mode.index, 1);
             }
         } else {
@@ -159,7 +167,7 @@ pub(super) fn wants_lea(f: &Function, value: Reg) -> bool {
         return false;
     };
     let matcher = Matcher::new(f, f.block_of(def), value, true);
-    let Mode { base, index, scale, displacement } = matcher.mode;
+    let Mode { base, index, scale, displacement, .. } = matcher.mode;
     let parts =
         [base.is_some(), index.is_some(), scale > 1, displacement != 0].into_iter().filter(|&part| part);
     base != Some(value) && (parts.count() > 2 || base.is_some_and(|base| matcher.symbol(base).is_some()))
@@ -177,14 +185,16 @@ pub(super) fn operands(
     is_computed: bool,
 ) -> Result<[Operand; 5], Refusal> {
     let f = cx.function();
-    let segment = match f.ty(value).address_space().filter(|_| !is_computed) {
+    let mut segment = match f.ty(value).address_space().filter(|_| !is_computed) {
         Some(256) => Operand::phys(name!("gs")),
         Some(257) => Operand::phys(name!("fs")),
         Some(258) => Operand::phys(name!("ss")),
         _ => Operand::no_reg(),
     };
     let matcher = Matcher::new(f, f.block_of(cx.root()), value, is_computed);
-    let Mode { base, index, scale, displacement } = matcher.mode;
+    let Mode { base, index, scale, factor, displacement } = matcher.mode;
+    let is_stack_pointer = base.is_some_and(|base| is_stack_pointer(f, base, cx.root()));
+    let variable = base.filter(|_| !is_computed && segment == Operand::no_reg()).and_then(|base| symbols::thread_variable(f, base));
     let mut offset = Operand::Imm(displacement);
     let base = match (base, base.and_then(|base| matcher.symbol(base))) {
         (
@@ -199,11 +209,35 @@ pub(super) fn operands(
             offset = cx.function_mut().intern_symbol(symbol);
             Operand::phys(name!("rip"))
         }
+        _ if is_stack_pointer => Operand::phys(name!("rsp")),
+        _ if let Some(variable) = variable
+            && let Some(relative) = symbols::from_thread_pointer(cx, variable, displacement)? =>
+        {
+            (offset, segment) = (relative.1, Operand::phys(name!("fs")));
+            relative.0
+        }
         (Some(base), _) => cx.register(base, name!("gr64"))?,
         (None, _) => Operand::no_reg(),
     };
-    let index = index.map_or(Ok(Operand::no_reg()), |index| cx.register(index, name!("gr64_nosp")))?;
+    let mut index = index.map_or(Ok(Operand::no_reg()), |index| cx.register(index, name!("gr64_nosp")))?;
+    if factor > 1 {
+        let product = [index, Operand::Imm(factor - 1), index, Operand::Imm(0), Operand::no_reg()];
+        let product = cx.emit(name!("LEA64r"), &product, None)?[0];
+        index = cx.register(product, name!("gr64_nosp"))?;
+    }
     Ok([base, Operand::Imm(scale), index, offset, segment])
+}
+
+/// Whether `reg` is a copy of the stack pointer that still equals it at `inst`. llc turns the stores of a call's
+/// arguments into pushes only if they share one base.
+#[inline]
+fn is_stack_pointer(f: &Function, reg: Reg, inst: Inst) -> bool {
+    f.def_by(reg, Opcode::COPY).filter(|&copy| f.args(copy) == [Operand::phys(name!("rsp"))]).is_some_and(|copy| {
+        let later = std::iter::successors(f.next_inst(copy), |&inst| f.next_inst(inst));
+        let may_move_it = |&other: &Inst| f.has_effects(other) || matches!(f.results(other), [Operand::Phys(..)]);
+        let mut later = later.filter(|&other| !f.opcode(other).has(Traits::DEBUG)).take(MAX_STEPS);
+        later.find(|other| *other == inst || may_move_it(other)) == Some(inst)
+    })
 }
 
 /// `symbol` plus `bytes`, if one relocation can say that.

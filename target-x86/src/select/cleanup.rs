@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use gisel::mir::{Function, Inst, Opcode, Properties};
+use gisel::mir::{Function, Inst, Opcode, Operand, Properties};
 
 use super::calls::OPCODES;
 
@@ -39,8 +39,16 @@ fn is_redundant(f: &Function, copy: Inst) -> bool {
     else {
         return false;
     };
-    f.opcode(def).index().is_none()
+    (f.opcode(def).index().is_none() || is_fixed_result(f, def))
         && f.results(def).first() == Some(source)
         && (f.opcode(def) != *CONDITIONAL_MOVE || f.block_of(def) == f.block_of(copy))
         && f.users(f.result(copy, 0)).all(|user| f.opcode(user) == Opcode::SUBREG_TO_REG)
+}
+
+/// Whether `copy` takes one of the two results of a 32-bit division or widening multiplication.
+fn is_fixed_result(f: &Function, copy: Inst) -> bool {
+    let earlier = std::iter::successors(Some(copy), |&inst| f.previous_inst(inst));
+    let is_copy_out = |&inst: &Inst| f.opcode(inst) == Opcode::COPY && matches!(f.args(inst), [Operand::Phys(..)]);
+    let is_wide = |inst| matches!(f.opcode(inst).name(), "DIV32r" | "DIV32m" | "IDIV32r" | "IDIV32m" | "MUL32r" | "MUL32m");
+    is_copy_out(&copy) && earlier.take(3).find(|inst| !is_copy_out(inst)).is_some_and(is_wide)
 }

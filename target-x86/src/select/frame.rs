@@ -62,14 +62,12 @@ pub(super) fn intrinsic(cx: &mut Selector<'_>, inst: Inst) -> Result<(), Refusal
     };
     let value = match (name, argument) {
         ("llvm.threadlocal.address", Some(variable)) => {
-            let (f, variable) = (cx.function(), register(variable)?);
             // The address is taken here: a coroutine may have changed threads since the function began.
-            match f
-                .def_by(variable, gisel::mir::Opcode::G_GLOBAL_VALUE)
-                .and_then(|def| f.symbol(f.args(def)[0]))
-            {
+            let result = cx.function().result_regs(inst).next();
+            match result.and_then(|result| symbols::thread_variable(cx.function(), result)) {
+                Some(_) if result.is_some_and(|result| cx.function().use_count(result) == 0) => return Ok(()),
                 Some(symbol) => symbols::address(cx, symbol)?,
-                None => variable,
+                None => register(variable)?,
             }
         }
         ("llvm.thread.pointer", None) => symbols::thread_pointer(cx)?,

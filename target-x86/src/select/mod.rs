@@ -5,6 +5,7 @@ mod address;
 mod calls;
 mod cleanup;
 mod frame;
+mod fusion;
 mod operands;
 mod pool;
 mod shuffle;
@@ -25,6 +26,7 @@ const NATIVES: &[(&str, Native)] = &[
     ("Sum", address::sum),
     ("Scaled", address::scaled),
     ("Displaced", address::displace),
+    ("Updated", fusion::updated),
     ("Temporary", frame::temporary),
     ("Stack", frame::stack),
     ("RedZone", frame::red_zone),
@@ -75,6 +77,13 @@ impl Externs for X86 {
             [Value::Reg(sum)] if name == name!("WantsLea") => address::wants_lea(f, sum),
             [Value::Reg(reg)] if name == name!("InXmm") => {
                 f.constraint(reg) == Constraint::Bank(name!("vecr"))
+            }
+            [Value::Reg(value), Value::Reg(condition)] if name == name!("CanSink") => fusion::can_sink(f, value, condition),
+            [Value::Reg(value), Value::Reg(loaded), Value::Reg(condition)] if name == name!("IsUpdatedInPlace") => {
+                fusion::is_updated_in_place(f, value, loaded, condition) == Some(true)
+            }
+            [Value::Reg(value), Value::Text(opcode)] if name == name!("Sibling") => {
+                return fusion::sibling(f, value, Opcode::lookup(opcode.as_str())?).map(Value::Reg);
             }
             [Value::Inst(store)] if name == name!("IsSequentiallyConsistent") => {
                 f.accesses(store).iter().any(|access| access.ordering == Some(AtomicOrdering::SeqCst))

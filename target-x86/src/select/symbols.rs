@@ -1,7 +1,7 @@
 //! The addresses of globals and thread-local variables, in position-independent code of the small model.
 
 use gisel::mir::{
-    Bits, Global, Llt, MemAccess, MemFlags, ModuleInfo, Name, Operand, Referent, Reg, Symbol, TlsModel,
+    Bits, Function, Global, Llt, MemAccess, MemFlags, ModuleInfo, Name, Opcode, Operand, Referent, Reg, Symbol, TlsModel,
 };
 use gisel::name;
 use gisel::pass::select::{Refusal, Selector};
@@ -60,14 +60,6 @@ pub(super) fn address(cx: &mut Selector<'_>, symbol: Symbol) -> Result<Reg, Refu
         let address = based(base, relocated(cx, kind));
         cx.emit(name!("LEA64r"), &address, None).map(|results| results[0])
     };
-    let from_got = |cx: &mut Selector<'_>, kind| {
-        let access = MemAccess {
-            base: cx.function_mut().add_text("got"),
-            ..MemAccess::new(MemFlags::LOAD, Llt::S64, 8)
-        };
-        let address = based(rip, relocated(cx, Some(kind)));
-        cx.emit(name!("MOV64rm"), &address, Some(access)).map(|results| results[0])
-    };
     let call = |cx: &mut Selector<'_>, pseudo, kind| {
         let address = based(none, relocated(cx, Some(kind)));
         cx.emit(name!("ADJCALLSTACKDOWN64"), &[], None)?;
@@ -76,14 +68,14 @@ pub(super) fn address(cx: &mut Selector<'_>, symbol: Symbol) -> Result<Reg, Refu
     };
     let start = match global(cx.module(), symbol.referent).and_then(|global| tls_model(cx.module(), global)) {
         None if is_near(cx.module(), symbol.referent) => lea(cx, rip, None)?,
-        None => from_got(cx, name!("x86-gotpcrel"))?,
+        None => from_got(cx, symbol, name!("x86-gotpcrel"))?,
         Some(TlsModel::GeneralDynamic) => call(cx, name!("TLS_addr64"), name!("x86-tlsgd"))?,
         Some(TlsModel::LocalDynamic) => {
             let block = call(cx, name!("TLS_base_addr64"), name!("x86-tlsld"))?;
             lea(cx, block.into(), Some(name!("x86-dtpoff")))?
         }
         Some(TlsModel::InitialExec) => {
-            let args = [thread_pointer(cx)?.into(), from_got(cx, name!("x86-gottpoff"))?.into()];
+            let args = [thread_pointer(cx)?.into(), from_got(cx, symbol, name!("x86-gottpoff"))?.into()];
             cx.emit(name!("ADD64rr"), &args, None)?[0]
         }
         Some(TlsModel::LocalExec) => {
@@ -96,6 +88,44 @@ pub(super) fn address(cx: &mut Selector<'_>, symbol: Symbol) -> Result<Reg, Refu
     }
     let offset = cx.emit(name!("MOV64ri"), &[Operand::Imm(symbol.offset)], None)?[0];
     Ok(cx.emit(name!("ADD64rr"), &[start.into(), offset.into()], None)?[0])
+}
+
+/// Loads the entry of the global offset table that the relocation `kind` gives `symbol`.
+fn from_got(cx: &mut Selector<'_>, symbol: Symbol, kind: Name) -> Result<Reg, Refusal> {
+    let f = cx.function_mut();
+    let access = MemAccess { base: f.add_text("got"), ..MemAccess::new(MemFlags::LOAD, Llt::S64, 8) };
+    let entry = f.intern_symbol(Symbol { offset: 0, target_flags: Some(kind), ..symbol });
+    Ok(cx.emit(name!("MOV64rm"), &based(Operand::phys(name!("rip")), entry), Some(access))?[0])
+}
+
+/// The variable whose address `llvm.threadlocal.address` gives as `pointer`.
+#[inline]
+pub(super) fn thread_variable(f: &Function, pointer: Reg) -> Option<Symbol> {
+    match *f.args(f.def_by(pointer, Opcode::G_INTRINSIC)?) {
+        [Operand::Intrinsic(name), Operand::Reg(variable, _)] if name == name!("llvm.threadlocal.address") => {
+            f.symbol(f.args(f.def_by(variable, Opcode::G_GLOBAL_VALUE)?)[0])
+        }
+        _ => None,
+    }
+}
+
+/// The base and displacement that reach `bytes` into `variable` from the thread pointer, if its model has them.
+pub(super) fn from_thread_pointer(
+    cx: &mut Selector<'_>,
+    variable: Symbol,
+    bytes: i64,
+) -> Result<Option<(Operand, Operand)>, Refusal> {
+    let Some(place) = displaced(variable, bytes) else { return Ok(None) };
+    Ok(match global(cx.module(), variable.referent).and_then(|global| tls_model(cx.module(), global)) {
+        Some(TlsModel::InitialExec) => {
+            Some((from_got(cx, variable, name!("x86-gottpoff"))?.into(), Operand::Imm(place.offset)))
+        }
+        Some(TlsModel::LocalExec) => {
+            let place = Symbol { target_flags: Some(name!("x86-tpoff")), ..place };
+            Some((Operand::no_reg(), cx.function_mut().intern_symbol(place)))
+        }
+        _ => None,
+    })
 }
 
 /// The first word of the thread's control block is the block's own address.

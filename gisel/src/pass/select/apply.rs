@@ -171,7 +171,7 @@ impl Selector<'_> {
             Node::Gives(input, value) => {
                 let value = self.run_for_register(app, value, named)?;
                 if let Some(matched) = app.inputs[*input].reg() {
-                    self.take_over(matched, value)?;
+                    self.take_over(matched, value, app.matched)?;
                 }
                 value.into()
             }
@@ -184,10 +184,10 @@ impl Selector<'_> {
     }
 
     /// Lets `new`, which was just made, stand for the equal `old` if that is not read before here.
-    fn take_over(&mut self, old: Reg, new: Reg) -> Result<(), Refusal> {
+    fn take_over(&mut self, old: Reg, new: Reg, matched: Inst) -> Result<(), Refusal> {
         let (f, block) = (&*self.f, self.f.block_of(self.root));
-        let is_earlier =
-            |user| f.block_of(user) == block && !f.opcode(user).is_phi() && f.precedes(user, self.root);
+        let dies_with_root = |inst| f.result_regs(inst).all(|reg| f.users(reg).all(|user| user == self.root));
+        let is_earlier = |user| (user != matched || !dies_with_root(user)) && f.block_of(user) == block && !f.opcode(user).is_phi() && f.precedes(user, self.root);
         if self.readers_are_selected
             && f.def(old).is_some_and(|def| f.block_of(def) == block && def.index() < self.first_new)
             && f.use_count(old) <= MAX_MOVED_USES

@@ -15,6 +15,8 @@ mod files;
 mod globs;
 mod interrupt;
 mod ir_text;
+mod program;
+mod solver;
 mod subprocess;
 
 use std::ffi::OsString;

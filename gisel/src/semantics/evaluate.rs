@@ -28,6 +28,8 @@ pub enum Arg<'a, D: Domain> {
     Predicate(Predicate),
     /// A shuffle mask.
     Mask(&'a [Option<u32>]),
+    /// No operand, but flags that the instruction has under a condition.
+    Flags(Flags, D::Bool),
 }
 
 impl<'a, D: Domain> Arg<'a, D> {
@@ -73,6 +75,7 @@ pub(super) struct Call<'a, D: Domain> {
     imm: Option<&'a D::Bits>,
     pub predicate: Option<Predicate>,
     pub mask: &'a [Option<u32>],
+    optional_flags: Vec<(Flags, &'a D::Bool)>,
 }
 
 impl<'a, D: Execution> Call<'a, D> {
@@ -101,7 +104,19 @@ impl<'a, D: Execution> Call<'a, D> {
     /// Whether `flag` is set and `violated` says that its promise is broken.
     #[inline]
     pub fn breaks(&self, flag: Flags, violated: impl FnOnce() -> D::Bool) -> D::Bool {
-        if self.op.flags.intersects(flag) { violated() } else { self.d.truth(false) }
+        if self.may_have(flag) { self.d.and(&self.has(flag), &violated()) } else { self.d.truth(false) }
+    }
+
+    /// Whether the instruction can have one of `flags`.
+    #[inline]
+    pub fn may_have(&self, flags: Flags) -> bool {
+        self.op.flags.intersects(flags) || self.optional_flags.iter().any(|(some, _)| some.intersects(flags))
+    }
+
+    /// Whether it has one of `flags`.
+    pub fn has(&self, flags: Flags) -> D::Bool {
+        let optional = self.optional_flags.iter().filter(|(some, _)| some.intersects(flags));
+        optional.fold(self.d.truth(self.op.flags.intersects(flags)), |any, (_, has)| self.d.or(&any, has))
     }
 
     /// `truth` as a lane of result `index`.
@@ -140,16 +155,18 @@ pub fn evaluate<D: Execution>(
     if !opcode.is_generic() || op.results.is_empty() || opcode.has(Traits::LOADS | Traits::STORES) {
         return Err(Unmodelled::Opcode(opcode));
     }
-    let mut call = Call { d, op, values: SmallVec::new(), imm: None, predicate: None, mask: &[] };
+    let (values, optional_flags) = Default::default();
+    let mut call = Call { d, op, values, imm: None, predicate: None, mask: &[], optional_flags };
     for arg in args {
         match arg {
             Arg::Value(value) => call.values.push(value),
             Arg::Imm(bits) => call.imm = Some(bits),
             Arg::Predicate(predicate) => call.predicate = Some(*predicate),
             Arg::Mask(mask) => call.mask = mask,
+            Arg::Flags(flags, condition) => call.optional_flags.push((*flags, condition)),
         }
     }
-    call.require(info.accepts_counts(op.results.len(), args.len()))?;
+    call.require(info.accepts_counts(op.results.len(), args.len() - call.optional_flags.len()))?;
     if op.results[0].is_scalable() || call.values.iter().any(|value| value.ty.is_scalable()) {
         return Err(Unmodelled::Scalable);
     }
@@ -160,6 +177,14 @@ pub fn evaluate<D: Execution>(
         }
         Opcode::G_CONSTANT | Opcode::G_FCONSTANT => {
             Value::splat(d, ty, &d.sext_or_trunc(call.imm()?, ty.width()))
+        }
+        Opcode::G_VSCALE => {
+            let vscale = d.vscale(ty.width()).ok_or(Unmodelled::Scalable)?;
+            Value::splat(d, ty, &d.mul(&vscale, &d.sext_or_trunc(call.imm()?, ty.width())))
+        }
+        Opcode::G_STEP_VECTOR => {
+            let step = d.sext_or_trunc(call.imm()?, ty.width());
+            Value::from_fn(ty, |i| Lane::defined(d, d.mul(&step, &d.like(&step, i.into()))))
         }
         Opcode::G_CONSTANT_FOLD_BARRIER => values[0].clone(),
         Opcode::G_FREEZE => Value::from_fn(ty, |i| {

@@ -15,7 +15,7 @@ pub enum Rounding {
 }
 
 /// A floating-point primitive. Each is a function of its operands: it rounds to nearest even unless it
-/// says otherwise, and a NaN result is [`Encoding::quiet_nan`].
+/// says otherwise, and a NaN result is [`Encoding::quiet_nan`] with either sign.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum FloatOp {
     /// `a + b`.
@@ -64,6 +64,11 @@ pub trait Execution: Domain {
     /// Whether two addresses may belong to one allocation. Without that knowledge, they may.
     fn same_object(&self, _a: &Self::Bits, _b: &Self::Bits) -> Self::Bool {
         self.truth(true)
+    }
+
+    /// The machine's `vscale` at `width`, where the domain can stand for it.
+    fn vscale(&self, _width: u32) -> Option<Self::Bits> {
+        None
     }
 
     /// `nan` if the float `result` is a NaN, else `result`.

@@ -5,6 +5,7 @@
 use smallvec::SmallVec;
 
 use super::evaluate::{Call, LaneResult};
+use super::permission::Permissions;
 use super::{
     Arithmetic, Encoding, Execution, FloatOp, Freedom, Lane, Rounding, Unmodelled, integer, permission,
 };
@@ -94,16 +95,16 @@ fn breaks_flags<D: Execution>(call: &Call<'_, D>, encoding: Encoding, x: &D::Bit
 /// `x`, or under `nsz` either zero in place of a zero.
 fn blur_zero<D: Execution>(call: &Call<'_, D>, encoding: Encoding, x: &D::Bits) -> D::Bits {
     let d = call.d;
-    if !call.op.flags.contains(Flags::NSZ) {
+    if !call.may_have(Flags::NSZ) {
         return x.clone();
     }
-    let flip = d.indicator(&d.and(&encoding.is_zero(d, x), &permission::taken(d)), 1);
+    let flip = d.indicator(&d.all([call.has(Flags::NSZ), encoding.is_zero(d, x), permission::taken(d)]), 1);
     encoding.with_sign(d, x, &d.bit_xor(&d.extract(x, d.width(x) - 1, 1), &flip))
 }
 
 /// `lane` under the instruction's `nnan`, `ninf` and `nsz`.
 pub(super) fn apply_result_flags<D: Execution>(call: &Call<'_, D>, mut lane: Lane<D>) -> Lane<D> {
-    if call.op.flags.intersects(Flags::NNAN | Flags::NINF | Flags::NSZ)
+    if call.may_have(Flags::NNAN | Flags::NINF | Flags::NSZ)
         && let Some(encoding) = Encoding::of_width(call.width())
     {
         let broken = breaks_flags(call, encoding, &lane.bits);
@@ -130,7 +131,7 @@ fn compute<D: Execution>(
     lanes: &[Lane<D>],
     signalling: &D::Bool,
 ) -> Result<LaneResult<D>, Unmodelled> {
-    let (d, width, flags) = (call.d, call.width(), call.op.flags);
+    let (d, width, flags) = (call.d, call.width(), &Permissions::of(call));
     let encoding = Encoding::of_width(width).ok_or(call.malformed())?;
     let args: SmallVec<[&D::Bits; 3]> = lanes.iter().map(|lane| &lane.bits).collect();
     let a = args[0];
@@ -163,7 +164,7 @@ fn compute<D: Execution>(
         O::G_FADD => permission::add(d, flags, &lanes[0], &lanes[1]),
         O::G_FSUB => permission::add(d, flags, &lanes[0], &permission::negate(d, encoding, &lanes[1])),
         O::G_FMUL => permission::multiply(d, flags, &lanes[0], &lanes[1]),
-        O::G_FDIV => permission::divide(d, flags, encoding, a, args[1]),
+        O::G_FDIV => permission::divide(call, encoding, a, args[1]),
         O::G_FMA | O::G_FMAD => permission::multiply_add(d, flags, opcode == O::G_FMA, lanes),
         O::G_FSQRT => primitive(FloatOp::Sqrt),
         O::G_FPEXT => permission::extend(d, &lanes[0], width),

@@ -98,11 +98,14 @@ fn integer_power<F: Float>(mut base: F, exponent: i32) -> F {
     if exponent < 0 { (one / result).value } else { result }
 }
 
+/// The double nearest to the float `bits`.
+pub(crate) fn to_double(bits: &Bits) -> f64 {
+    f64::from_bits(convert(bits, 64, Rounding::TiesToEven).to_u64().unwrap_or_default())
+}
+
 fn approximate(opcode: O, args: &[&Bits]) -> Bits {
     let width = FloatFormat::Double.width();
-    let arg = |index: usize| {
-        f64::from_bits(convert(args[index], width, Rounding::TiesToEven).to_u64().unwrap_or_default())
-    };
+    let arg = |index: usize| to_double(args[index]);
     let x = arg(0);
     let result = match opcode {
         O::G_FPOW => libm::pow(x, arg(1)),

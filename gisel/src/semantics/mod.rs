@@ -29,5 +29,6 @@ pub use evaluate::{Arg, Evaluation, Operation, Unmodelled, evaluate};
 #[doc(hidden)]
 pub use execution::{Execution, FloatOp, Freedom, Rounding};
 pub use fold::{Folded, fold};
+pub(crate) use ieee::to_double;
 #[doc(hidden)]
 pub use value::{Lane, Value};

@@ -2,8 +2,10 @@
 
 mod compile;
 mod coverage;
+mod equiv;
 mod opt;
 mod rules;
+mod run;
 mod test;
 
 use std::num::NonZeroUsize;
@@ -37,6 +39,8 @@ pub(crate) struct Cli {
 enum Command {
     Opt(opt::Args),
     Compile(compile::Args),
+    Run(run::Args),
+    Equiv(equiv::Args),
     #[command(subcommand)]
     Rules(rules::Command),
     Coverage(coverage::Args),
@@ -64,6 +68,8 @@ impl Command {
         match self {
             Command::Opt(args) => opt::run(args, io),
             Command::Compile(args) => compile::run(args, io),
+            Command::Run(args) => run::run(args, io),
+            Command::Equiv(args) => equiv::run(args, io),
             Command::Rules(command) => rules::run(command, io),
             Command::Coverage(args) => coverage::run(args, io),
             Command::Test(args) => test::run(args, io),

@@ -20,12 +20,19 @@ pub enum Refinement {
     Broken(String),
 }
 
+/// How the reasons start that the first run gives for an inconclusive comparison.
+const OLD_CODE: &str = "the old code";
+
 impl Run {
+    /// What every run of this code would have shown, as far as this one got.
+    fn comparable(&self) -> &[Observation] {
+        &self.observations[..self.determined.unwrap_or(self.observations.len())]
+    }
+
     /// Whether `after` does only what this run allows. Poison allows any value, unspecified bits any bits,
     /// and undefined behaviour anything from there on.
     pub fn refined_by(&self, after: &Run) -> Refinement {
-        let comparable = &self.observations[..self.determined.unwrap_or(self.observations.len())];
-        for (index, expected) in comparable.iter().enumerate() {
+        for (index, expected) in self.comparable().iter().enumerate() {
             let difference = match (after.observations.get(index), &after.end) {
                 (Some(found), _) => expected.difference(found),
                 (None, End::Unsupported(_) | End::OutOfFuel) => {
@@ -39,13 +46,13 @@ impl Run {
         }
         match self.end {
             _ if !self.is_determined() => {
-                Refinement::Inconclusive("the old code depends on unspecified bits".into())
+                Refinement::Inconclusive(format!("{OLD_CODE} depends on unspecified bits"))
             }
             End::Returned | End::Exited(_) | End::Trapped if self.output != after.output => {
                 Refinement::Broken("the printed text differs".into())
             }
             End::Returned | End::Exited(_) | End::Trapped => Refinement::Holds,
-            _ => Refinement::Inconclusive(format!("the old code {}", self.end)),
+            _ => Refinement::Inconclusive(format!("{OLD_CODE} {}", self.end)),
         }
     }
 }
@@ -121,6 +128,8 @@ impl fmt::Display for Mismatch {
 pub struct Comparison {
     /// The runs that were compared to their end.
     pub complete: u32,
+    /// The runs that were compared up to some call, but not to their end.
+    pub partial: u32,
     /// Why the last of the other runs was not.
     pub obstacle: Option<String>,
 }
@@ -157,7 +166,10 @@ fn sample_lane(rng: &mut Rng, ty: Llt, notable: &[Bits]) -> Option<Bits> {
 impl Program<'_> {
     /// Whether `after` refines `before` when both start from `setup`.
     pub fn compare(&self, before: &Function, after: &Function, setup: &Setup) -> Refinement {
-        let expected = self.run(before, setup);
+        self.compare_with(&self.run(before, setup), after, setup)
+    }
+
+    fn compare_with(&self, expected: &Run, after: &Function, setup: &Setup) -> Refinement {
         // Lowering may multiply the instructions, but what the old code never reached can't be compared.
         let fuel = expected.steps.saturating_mul(if expected.end == End::OutOfFuel { 2 } else { 64 });
         expected.refined_by(&self.run(after, &setup.clone().fuel(fuel.saturating_add(100_000))))
@@ -173,9 +185,14 @@ impl Program<'_> {
         let mut comparison = Comparison::default();
         for seed in 0..trials {
             let setup = Setup::sample(before, seed.into());
-            match self.compare(before, after, &setup) {
+            let expected = self.run(before, &setup);
+            match self.compare_with(&expected, after, &setup) {
                 Refinement::Holds => comparison.complete += 1,
-                Refinement::Inconclusive(why) => comparison.obstacle = Some(why),
+                Refinement::Inconclusive(why) => {
+                    comparison.partial +=
+                        u32::from(why.starts_with(OLD_CODE) && !expected.comparable().is_empty());
+                    comparison.obstacle = Some(why);
+                }
                 Refinement::Broken(difference) => return Err(Box::new(Mismatch { setup, difference })),
             }
         }

@@ -1,6 +1,7 @@
 //! `gisel rules`, and the choice of rules that its subcommands share.
 
 mod check;
+mod prove;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,11 +20,13 @@ use crate::{Status, files, globs};
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     Check(check::Args),
+    Prove(prove::Args),
 }
 
 pub(crate) fn run(command: Command, io: &mut Console) -> Result<Status> {
     match command {
         Command::Check(args) => check::run(args, io),
+        Command::Prove(args) => prove::run(args, io),
     }
 }
 

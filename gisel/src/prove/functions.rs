@@ -1,0 +1,127 @@
+//! Whether one function refines another: by proof where both can be written as formulas, else by testing.
+
+use std::collections::BTreeMap;
+
+use super::Prover;
+use super::claim::{Claim, Outcome};
+use super::execute::{Behaviour, Space, Touch, World, execute};
+use super::formula::{Model, Term, Terms};
+use crate::mir::{Bits, Function, Kind, Llt};
+use crate::semantics::interpret::{Comparison, Datum, Mismatch, Program, Refinement, Setup};
+use crate::semantics::{Arithmetic, Domain, linkage};
+
+/// How many ways of filling unspecified bits a replay tries.
+const REPLAYS: u64 = 64;
+
+/// Whether a function does only what its earlier form allows.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Equivalence {
+    /// It does, for all arguments and memory.
+    Proved,
+    /// Testing found no difference. The text says why there is no proof.
+    Tested(Comparison, String),
+    /// It doesn't, as the interpreter has seen.
+    Refuted(Box<Mismatch>),
+}
+
+impl Prover {
+    /// Whether `after` refines `before`. Both have passed the verifier. They are first run on `trials` samples.
+    pub fn compare(
+        &self,
+        program: &Program<'_>,
+        before: &Function,
+        after: &Function,
+        trials: u32,
+    ) -> Equivalence {
+        match program.test(before, after, trials) {
+            Ok(comparison) => {
+                self.prove(program, before, after).unwrap_or_else(|why| Equivalence::Tested(comparison, why))
+            }
+            Err(mismatch) => Equivalence::Refuted(mismatch),
+        }
+    }
+
+    fn prove(
+        &self,
+        program: &Program<'_>,
+        before: &Function,
+        after: &Function,
+    ) -> Result<Equivalence, String> {
+        let (t, mut world) = (&Terms::default(), World::default());
+        let oracle = self.oracle().ok_or("there is no solver")?;
+        t.in_source.set(true);
+        let old = execute(t, before, program.machine(), &mut world)?;
+        t.in_source.set(false);
+        let new = execute(t, after, program.machine(), &mut world)?;
+        let floats = before.insts().any(|inst| before.opcode(inst).info().kinds.contains(&Kind::Float));
+        let model = match (Claim { floats, ..claim(t, &mut world, &old, &new)? }).settle(t, Some(oracle)) {
+            Outcome::Proved => return Ok(Equivalence::Proved),
+            Outcome::Open => return Err("the solver gave up".to_owned()),
+            Outcome::Refuted(model) => model,
+        };
+        // The formulas know less than the interpreter of globals and of undef, so it has the last word.
+        let start = setup(t, &model, &mut world, &old);
+        let replay = |seed| {
+            let setup = start.clone().choices(seed);
+            let Refinement::Broken(difference) = program.compare(before, after, &setup) else { return None };
+            Some(Equivalence::Refuted(Box::new(Mismatch { setup, difference })))
+        };
+        (0..REPLAYS)
+            .find_map(replay)
+            .ok_or_else(|| "the solver found a difference that the interpreter doesn't show".to_owned())
+    }
+}
+
+fn claim(t: &Terms, world: &mut World, old: &Behaviour, new: &Behaviour) -> Result<Claim, String> {
+    let premises = old.undefined.iter().map(|undefined| t.not(undefined)).collect();
+    let mut claim = Claim { premises, faults: new.undefined.clone(), ..Claim::default() };
+    for (name, expected) in &old.results {
+        let found =
+            new.results.get(name).ok_or_else(|| format!("the new code returns nothing in ${name}"))?;
+        claim.results.extend(expected.lanes.iter().cloned().zip(linkage::copy(t, found, expected.ty).lanes));
+    }
+    // A byte may be read only if the old code touches it, and written only if the old code writes it.
+    for touch in new
+        .touches
+        .iter()
+        .filter(|touch| touch.space == Space::Shared && (touch.stored.is_some() || !touch.safe))
+    {
+        let covers =
+            |old: &&Touch| old.space == touch.space && (old.stored.is_some() || touch.stored.is_none());
+        let known = old
+            .touches
+            .iter()
+            .filter(covers)
+            .map(|old| t.and(&old.guard, &t.equal(&old.address, &touch.address)));
+        claim.faults.push(t.and(&touch.guard, &t.not(&t.any(known))));
+    }
+    let written = old.touches.iter().filter(|touch| touch.space == Space::Shared && touch.stored.is_some());
+    for address in written.map(|touch| touch.address).collect::<indexmap::IndexSet<Term>>() {
+        let [old, new] = [old, new].map(|side| world.read(t, &side.touches, Space::Shared, address));
+        claim.results.push((old, new));
+    }
+    Ok(claim)
+}
+
+/// The arguments of `model`, and the memory that the old code touches there.
+fn setup(t: &Terms, model: &Model, world: &mut World, old: &Behaviour) -> Setup {
+    let (mut setup, known) = (Setup::exact(), |term| model.value(t, term));
+    for (name, value) in &world.registers {
+        let lanes = value.lanes.iter().map(|lane| known(lane.poison).is_zero().then(|| known(lane.bits)));
+        setup = setup.register(*name, Datum::from_lanes(value.ty, lanes));
+    }
+    let mut shared = BTreeMap::new();
+    for touch in old.touches.iter().filter(|touch| known(touch.guard).bit(0)) {
+        let address = known(touch.address).to_u64().unwrap_or_default();
+        let byte: Bits = known(world.read(t, &[], touch.space, touch.address).bits);
+        match touch.space {
+            Space::Shared => drop(shared.insert(address, byte.to_amount() as u8)),
+            Space::Arguments => setup = setup.stack_argument(address as i64, Datum::of(Llt::S8, &byte)),
+            Space::Stack(_) => {}
+        }
+    }
+    let shared: Vec<(u64, u8)> = shared.into_iter().collect();
+    let runs = shared.chunk_by(|a, b| a.0 + 1 == b.0);
+    runs.fold(setup, |setup, run| setup.buffer(run[0].0, run.iter().map(|(_, byte)| *byte).collect()))
+}

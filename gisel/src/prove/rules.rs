@@ -1,0 +1,205 @@
+//! Checks one rule: each case, at each typing from the smallest, along each path of the evaluator.
+
+use indexmap::IndexMap;
+
+use super::claim::{Claim, Outcome};
+use super::counterexample::explain;
+use super::encode::{Encoded, Stop, encode};
+use super::formula::{Role, Tape, Term, Terms};
+use super::matching::{Forks, Match};
+use super::samples::Sampler;
+use super::satisfy::{Oracle, Satisfiable, enumerate};
+use super::typing::{Cover, Typing, typings};
+use super::{Prover, Report, Verdict};
+use crate::rule::{Action, Case, Rewrite, Rule, RuleKind};
+use crate::semantics::{Arithmetic, Domain};
+
+const FLOAT_WIDTHS: [u32; 3] = [16, 32, 64];
+/// Where to look for a case that fires at none of the usual widths.
+const RARE_WIDTHS: [u32; 13] = [8, 9, 12, 16, 24, 32, 48, 64, 80, 96, 128, 256, 512];
+/// The most paths that are followed at one typing.
+const MAX_PATHS: usize = 4200;
+/// The most typings in a row at which a case may fail to fire, before the rest of that width are passed over.
+const MAX_MISSES: usize = 600;
+
+/// What is known of one case so far.
+#[derive(Default)]
+struct Progress {
+    /// Whether values were seen on which it fires, and whether some path might have such values.
+    fires: bool,
+    may_fire: bool,
+    /// The first width that was not settled, and why.
+    undecided: Option<(u32, String)>,
+}
+
+struct Checker<'a> {
+    prover: &'a Prover,
+    rule: &'a Rule,
+    /// Each typing at which some case applied, and whether all were settled.
+    types: IndexMap<String, bool>,
+}
+
+pub(super) fn check(prover: &Prover, rule: &Rule) -> Report {
+    let mut checker = Checker { prover, rule, types: IndexMap::new() };
+    let (verdict, undecided_from) = checker.cases().unwrap_or_else(|verdict| (verdict, None));
+    let types = checker.types.into_iter().filter_map(|(types, settled)| settled.then_some(types)).collect();
+    Report { verdict, types, undecided_from }
+}
+
+impl Checker<'_> {
+    fn cases(&mut self) -> Result<(Verdict, Option<u32>), Verdict> {
+        let (rule, widths) = (self.rule, self.prover.widths.as_deref());
+        let selects = || Verdict::NotModelled("target instructions are checked by running them".to_owned());
+        if rule.kind == RuleKind::Pattern {
+            return Err(selects());
+        }
+        let usual = typings(rule, widths.unwrap_or(&Prover::WIDTHS), widths.unwrap_or(&FLOAT_WIDTHS));
+        let (mut undecided, mut vacuous) = (Vec::new(), None);
+        for (case, number) in rule.cases.iter().zip(1..) {
+            let Action::Rewrite(rewrite) = &case.action else { return Err(selects()) };
+            let mut progress = Progress::default();
+            self.case(case, rewrite, &usual, &mut progress)?;
+            if !progress.fires && !progress.may_fire && widths.is_none() {
+                self.case(case, rewrite, &typings(rule, &RARE_WIDTHS, &RARE_WIDTHS), &mut progress)?;
+            }
+            if !progress.fires && !progress.may_fire {
+                let which = if rule.cases.len() > 1 { format!("case {number}") } else { "it".to_owned() };
+                vacuous.get_or_insert(format!("{which} can't fire at any type that was tried"));
+            }
+            undecided.extend(progress.undecided);
+        }
+        Ok(match (vacuous, undecided.into_iter().min_by_key(|(width, _)| *width)) {
+            (Some(why), _) => (Verdict::Vacuous(why), None),
+            _ if self.prover.solver.is_none() => (Verdict::Tested, None),
+            (_, Some((width, why))) => (Verdict::Undecided(why), Some(width)),
+            _ => (Verdict::Proved, None),
+        })
+    }
+
+    fn case(
+        &mut self,
+        case: &Case,
+        rewrite: &Rewrite,
+        typings: &[Typing],
+        progress: &mut Progress,
+    ) -> Result<(), Verdict> {
+        let mut cover = Cover::new(self.rule);
+        let mut misses = (0, 0);
+        for typing in typings {
+            if misses.0 != typing.width() {
+                misses = (typing.width(), 0);
+            }
+            if !self.prover.every_typing && (!cover.lacks(typing) || misses.1 > MAX_MISSES) {
+                continue;
+            }
+            if self.typing(case, rewrite, typing, progress)? {
+                cover.add(typing);
+                let settled = progress.undecided.is_none() || self.prover.solver.is_none();
+                *self.types.entry(typing.describe()).or_insert(true) &= settled;
+                misses.1 = 0;
+            } else {
+                misses.1 += 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// Follows every path at `typing`. The result is whether the case applies on any.
+    fn typing(
+        &self,
+        case: &Case,
+        rewrite: &Rewrite,
+        typing: &Typing,
+        progress: &mut Progress,
+    ) -> Result<bool, Verdict> {
+        let (mut forks, mut applies) = (Forks::default(), false);
+        let give_up = |progress: &mut Progress, why: &str| {
+            progress
+                .undecided
+                .get_or_insert_with(|| (typing.width(), format!("{why} at {}", typing.describe())));
+        };
+        for _ in 0..MAX_PATHS {
+            // Once the solver has given up, wider types would only cost more, so they are tested.
+            let oracle = self.prover.oracle().filter(|_| progress.undecided.is_none());
+            let t = &Terms::default();
+            let mut m = Match::new(t, self.rule, typing, &mut forks);
+            match encode(&mut m, case, rewrite) {
+                Err(Stop::Inapplicable) => {}
+                Err(Stop::NotModelled(why)) => return Err(Verdict::NotModelled(why)),
+                Err(Stop::Stuck(why, premises)) => {
+                    if can_hold(t, &premises, &[], oracle) != Some(false) {
+                        progress.may_fire = true;
+                        give_up(progress, why);
+                    }
+                }
+                Ok(mut encoded) => {
+                    if !applies {
+                        let possible = can_hold(t, &encoded.conditions, &encoded.claim.hints, oracle);
+                        progress.fires |= possible == Some(true);
+                        progress.may_fire |= possible.is_none();
+                        applies = possible != Some(false);
+                    }
+                    match if applies { settle(t, &mut encoded, oracle) } else { Outcome::Proved } {
+                        Outcome::Proved if m.partial => {
+                            give_up(progress, "only some values of an immediate are tried")
+                        }
+                        Outcome::Proved => {}
+                        Outcome::Open => give_up(progress, "the solver gave up"),
+                        Outcome::Refuted(model) => match explain(t, &encoded, typing, &model, case.span) {
+                            Some(counterexample) => return Err(Verdict::Refuted(Box::new(counterexample))),
+                            None => {
+                                return Err(Verdict::Undecided(format!(
+                                    "the interpreter denies a counterexample at {}",
+                                    typing.describe()
+                                )));
+                            }
+                        },
+                    }
+                }
+            }
+            if !forks.advance() {
+                return Ok(applies);
+            }
+        }
+        give_up(progress, "there are too many immediates, predicates or masks to try");
+        Ok(applies)
+    }
+}
+
+/// Settles a claim. Where a rule is wrong without undef too, that is the counterexample to show.
+fn settle(t: &Terms, encoded: &mut Encoded, oracle: Option<Oracle<'_>>) -> Outcome {
+    let claim = &mut encoded.claim;
+    let outcome = claim.settle(t, oracle);
+    let is_input = |term: Term| t.as_unknown(term).is_some_and(|(_, role)| role == Role::Input);
+    let repeats: Vec<_> = claim.hints.iter().filter(|(unknown, _)| is_input(*unknown)).collect();
+    if matches!(outcome, Outcome::Refuted(_)) && !repeats.is_empty() {
+        claim.premises.extend(repeats.iter().map(|(later, first)| t.equal(later, first)));
+        if let plain @ Outcome::Refuted(_) = claim.settle(t, oracle) {
+            return plain;
+        }
+    }
+    outcome
+}
+
+/// Whether all of `conditions` can hold together, if that can be found out.
+fn can_hold(
+    t: &Terms,
+    conditions: &[Term],
+    hints: &[(Term, Term)],
+    oracle: Option<Oracle<'_>>,
+) -> Option<bool> {
+    let all = t.all(conditions.iter().copied());
+    if let Some(known) = t.known_truth(&all) {
+        return Some(known);
+    }
+    let claim = Claim { premises: conditions.to_vec(), hints: hints.to_vec(), ..Claim::default() };
+    let tape = Tape::new(t, &[all]);
+    if Sampler::new(t, &claim, all).take(6).any(|model| tape.holds(&model)) {
+        return Some(true);
+    }
+    match oracle.map_or_else(|| enumerate(t, all, 10), |oracle| oracle.satisfy(t, all)) {
+        Satisfiable::No => Some(false),
+        Satisfiable::Yes(_) => Some(true),
+        Satisfiable::Unknown => None,
+    }
+}

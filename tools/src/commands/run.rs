@@ -1,0 +1,170 @@
+//! `gisel run`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use gisel::diagnostic::Diagnostic;
+use gisel::mir::{Bits, Function, Llt, Name, Properties};
+use gisel::semantics::interpret::{Datum, End, Program, Setup, Site, parameters};
+use gisel::text::{self, Module};
+
+use crate::console::Console;
+use crate::{Status, files, program};
+
+const EXAMPLES: &str = "\
+Examples:
+  gisel run f.mir --function gcd 84 36
+  gisel run f.mir --function dot '<1,2,3,4>' 1.5 poison
+  gisel run program.mir                       run `main`, or the only function
+
+Exit status: 0 it returned; 1 undefined behaviour or a trap; 3 the interpreter couldn't finish.";
+
+/// Interpret a function of generic MIR
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// The MIR to read, or - for standard input
+    file: PathBuf,
+    /// The arguments, in registers and then on the stack: 7, -1, 0xff, 1.5, true, poison or <1,2>
+    #[arg(allow_negative_numbers = true)]
+    args: Vec<String>,
+    /// The function to run [default: the only one, else main]
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    /// Fill undefined bits from this seed, and not with zeros
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Stop after this many instructions
+    #[arg(long, value_name = "N", default_value_t = 100_000_000)]
+    fuel: u64,
+}
+
+pub(crate) fn run(args: Args, io: &mut Console) -> Result<Status> {
+    let module = Module::new(files::read_source(&args.file)?)?;
+    let functions = program::functions(&module)?;
+    let name = match (&args.function, functions.as_slice()) {
+        (Some(name), _) => name.as_str(),
+        (None, [only]) => &only.header.name,
+        (None, _) => "main",
+    };
+    let find = |name: &str| functions.iter().find(|f| f.header.name == name);
+    let f = find(name).ok_or_else(|| {
+        let error = Diagnostic::error(format!("{} has no function `{name}`", module.source().name()));
+        error
+            .suggest(name, functions.iter().map(|f| f.header.name.as_str()))
+            .help("--function names the one to run")
+    })?;
+    ensure!(!f.header.properties.contains(Properties::FAILED_ISEL), "LLVM did not translate `{name}`");
+    let mut setup = arguments(f, &args.args)?.fuel(args.fuel);
+    if let Some(seed) = args.seed {
+        setup = setup.choices(seed);
+    }
+    let program =
+        Program::new(program::machine(&module)).with_functions(&functions).with_globals(module.ir());
+    let run = program.run(f, &setup);
+
+    io.out.write_all(run.output())?;
+    for (register, value) in run.results() {
+        writeln!(io.out, "${register} = {value}{}", other_reading(*register, value))?;
+    }
+    let mut report = |site: Option<Site>, diagnostic: Diagnostic| {
+        let place = site.and_then(|site| Some((find(site.function.as_str())?, site.inst)));
+        io.report(
+            &place.into_iter().fold(diagnostic, |diagnostic, (f, inst)| text::locate(f, inst, diagnostic)),
+        );
+    };
+    let status = match run.end() {
+        End::Returned | End::Exited(0) => Status::Success,
+        End::Unsupported(_) | End::OutOfFuel => Status::Undecided,
+        _ => Status::Failed,
+    };
+    if status != Status::Success {
+        report(run.last(), Diagnostic::error(format!("`{name}` {}", run.end())));
+    }
+    if run.poison_source().is_some() {
+        report(run.poison_source(), Diagnostic::error("the poison arises here").into_warning());
+    }
+    if !run.is_determined() {
+        report(
+            None,
+            Diagnostic::error("undefined bits decided a branch or an address, so another --seed may differ")
+                .into_warning(),
+        );
+    }
+    Ok(status)
+}
+
+/// A scalar in a vector register is most likely a float.
+fn other_reading(register: Name, value: &Datum) -> String {
+    let is_float = ["xmm", "d", "s", "f"]
+        .iter()
+        .any(|file| register.as_str().strip_prefix(file).is_some_and(|n| n.parse::<u8>().is_ok()));
+    match (value.to_bits().and_then(|bits| bits.to_u64()).filter(|_| is_float), value.ty) {
+        (Some(bits), Llt::S32) => format!(" ({:?} as a float)", f32::from_bits(bits as u32)),
+        (Some(bits), Llt::S64) => format!(" ({:?} as a float)", f64::from_bits(bits)),
+        _ => String::new(),
+    }
+}
+
+fn arguments(f: &Function, words: &[String]) -> Result<Setup> {
+    let registers = parameters(f);
+    let mut slots: Vec<_> =
+        f.header.frame.fixed.iter().filter(|slot| (1..=64).contains(&slot.size)).collect();
+    slots.sort_by_key(|slot| slot.offset);
+    if words.len() != registers.len() + slots.len() {
+        let in_registers = registers.iter().map(|(name, ty)| format!("{ty} in ${name}"));
+        let wanted: Vec<_> =
+            in_registers.chain(slots.iter().map(|slot| format!("s{} on the stack", 8 * slot.size))).collect();
+        bail!(
+            "`{}` takes {} arguments ({}), but has {}",
+            f.header.name,
+            wanted.len(),
+            wanted.join(", "),
+            words.len()
+        );
+    }
+    let mut setup = Setup::exact();
+    for ((name, ty), word) in registers.iter().zip(words) {
+        setup = setup.register(*name, value(word, *ty)?);
+    }
+    for (slot, word) in slots.iter().zip(&words[registers.len()..]) {
+        setup = setup.stack_argument(slot.offset, value(word, Llt::scalar(8 * slot.size as u32))?);
+    }
+    Ok(setup)
+}
+
+fn value(word: &str, ty: Llt) -> Result<Datum> {
+    let lanes = word.trim().trim_start_matches('<').trim_end_matches('>').split(',');
+    let lanes: Result<Vec<_>> = lanes.map(|text| lane(text.trim(), ty.width())).collect();
+    let lanes = lanes.with_context(|| format!("`{word}` is no value of {ty}"))?;
+    ensure!(
+        lanes.len() == 1 || lanes.len() == ty.lanes() as usize,
+        "`{word}` doesn't have the lanes of {ty}"
+    );
+    Ok(Datum::from_lanes(ty, lanes.into_iter().cycle()))
+}
+
+fn lane(text: &str, width: u32) -> Result<Option<Bits>> {
+    let (negative, digits) = text.strip_prefix('-').map_or((false, text), |digits| (true, digits));
+    let magnitude = match (digits, digits.strip_prefix("0x")) {
+        ("poison", _) => return Ok(None),
+        ("true" | "false", _) => Ok(u128::from(digits == "true")),
+        (_, Some(hex)) => u128::from_str_radix(hex, 16),
+        _ => digits.parse(),
+    };
+    let Ok(magnitude) = magnitude else {
+        let float: f64 = text.parse().map_err(|_| anyhow!("it is no number"))?;
+        let nearest = if width == 32 { f64::from(float as f32) } else { float };
+        return gisel::rule::eval::float_bits(nearest, width)
+            .map(Some)
+            .context("no float of that width holds it");
+    };
+    let needed = if negative {
+        magnitude.saturating_sub(1).unbounded_shr(width - 1)
+    } else {
+        magnitude.unbounded_shr(width)
+    };
+    ensure!(needed == 0, "it doesn't fit");
+    let bits = Bits::from_u128(width, magnitude);
+    Ok(Some(if negative { bits.neg() } else { bits }))
+}

@@ -160,6 +160,8 @@ pub struct ModuleInfo {
     pub endianness: Endianness,
     /// The address spaces to which the `target datalayout` gives a pointer width, with that width.
     pub pointer_widths: Vec<(u32, u32)>,
+    /// The module flags whose values are numbers, such as `Code Model`.
+    pub flags: FxHashMap<String, u64>,
     /// Whether the module has the `PIE Level` flag, and so becomes part of an executable.
     pub is_pie: bool,
     /// The globals, by the name in [`Referent::Global`](super::Referent::Global).

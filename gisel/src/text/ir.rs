@@ -29,7 +29,7 @@ pub(super) fn scan(ir: &str) -> ModuleInfo {
             continue;
         }
         if line.starts_with('!') {
-            info.is_pie |= line.len() < 60 && line.contains("!\"PIE Level\"");
+            info.flags.extend(flag(line));
             continue;
         }
         let mut words = words(line);
@@ -78,8 +78,16 @@ pub(super) fn scan(ir: &str) -> ModuleInfo {
         }
         info.globals.insert(Name::new(name), global);
     }
+    info.is_pie = info.flags.contains_key("PIE Level");
     data_layout(layout, &mut info);
     info
+}
+
+/// The name and value of `!0 = !{i32 1, !"name", i32 2}`.
+fn flag(line: &str) -> Option<(String, u64)> {
+    let (name, value) =
+        line.strip_suffix('}')?.split_once("!{i32 ")?.1.split_once(", !\"")?.1.split_once("\", i32 ")?;
+    Some((name.to_owned(), value.parse().ok()?))
 }
 
 /// The blank-separated words of a line, up to its comment. Strings and parentheses don't split.

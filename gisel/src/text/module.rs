@@ -119,9 +119,11 @@ fn markers(text: &str) -> Vec<usize> {
 
 impl<'a> Document<'a> {
     fn is_bare_body(self) -> bool {
-        let key = yaml::pair(yaml::skip_blanks(self.text)).map(|(key, _)| key);
-        !key.is_ok_and(|key| key != "successors" && key.bytes().all(|b| b.is_ascii_alphabetic() || b == b'_'))
-            || self.field("liveins").is_some_and(|value| value.trim_start().starts_with('$'))
+        match yaml::pair(yaml::skip_blanks(self.text)) {
+            Ok(("successors", _)) | Err(_) => true,
+            Ok(("liveins", value)) => value.trim_start().starts_with('$'),
+            Ok((key, _)) => !key.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_'),
+        }
     }
 
     fn field(self, name: &str) -> Option<&'a str> {

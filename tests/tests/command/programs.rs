@@ -3,7 +3,10 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::{gisel, program, succeed};
+use rayon::prelude::*;
+use xtask::corpus::{CPUS, Program};
+
+use crate::{GISEL, gisel, program, succeed};
 
 /// Compiles `source` with no fallback, links it with `link_args` and runs it. Returns our summary.
 pub(crate) fn run(source: &Path, args: &[&str], link_args: &[&str]) -> anyhow::Result<String> {
@@ -18,6 +21,39 @@ pub(crate) fn run(source: &Path, args: &[&str], link_args: &[&str]) -> anyhow::R
     )?;
     xtask::output(&mut xtask::limited(executable, 60))?;
     Ok(String::from_utf8(output.stderr)?)
+}
+
+#[test]
+fn every_hazard_exits_0_at_every_cpu_level() {
+    let hazards: Vec<_> =
+        std::fs::read_dir(program("hazards")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let cases: Vec<_> = hazards.iter().flat_map(|hazard| CPUS.map(|cpu| (hazard, cpu))).collect();
+    let failure = |&(hazard, cpu): &(&std::path::PathBuf, &str)| match run(hazard, &["--cpu", cpu], &[]) {
+        Ok(summary) => (!summary.is_empty()).then_some(summary),
+        Err(error) => Some(format!("{} at {cpu}: {error:#}", hazard.display())),
+    };
+    let failures: Vec<String> = cases.par_iter().filter_map(failure).collect();
+    assert!(!cases.is_empty() && failures.is_empty(), "{}", failures.join("\n"));
+}
+
+fn gives_the_results_of_clangs_build(name: &str) {
+    let program = Program::named(name).unwrap();
+    let builds = [program.build(GISEL.as_ref(), CPUS[0], &["--no-fallback"]), program.reference(CPUS[0])];
+    let [ours, theirs] = builds.map(|build| {
+        build.and_then(|build| program.run(&build, 1)).unwrap_or_else(|error| panic!("{error:#}"))
+    });
+    assert!(!theirs.is_empty());
+    pretty_assertions::assert_eq!(String::from_utf8_lossy(&ours), String::from_utf8_lossy(&theirs));
+}
+
+#[test]
+fn lua_gives_the_results_of_clangs_build() {
+    gives_the_results_of_clangs_build("lua");
+}
+
+#[test]
+fn zlib_gives_the_results_of_clangs_build() {
+    gives_the_results_of_clangs_build("zlib");
 }
 
 #[test]

@@ -148,7 +148,10 @@ fn read_ir(args: &mut Args, extension: &str) -> Result<String> {
                 "it doesn't go through clang, so it takes no arguments after `--`"
             );
             let bytes = files::read_bytes(&args.file)?;
-            let ir = args.llvm.read_ir(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))?;
+            let ir = args.llvm.read_ir(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes));
+            let ir = ir
+                .map_err(|error| format!("{error:#}").replace("<stdin>", &args.file.to_string_lossy()))
+                .map_err(anyhow::Error::msg)?;
             // The translator needs the CPU too: it decides how vectors are passed.
             Ok(args.pipeline.cpu.as_ref().map(|cpu| ir_text::retarget(&ir, cpu)).unwrap_or(ir))
         }

@@ -1,5 +1,6 @@
 //! Takes every function of a module through the pipeline, in parallel, and reports in the file's order.
 
+mod abi;
 mod args;
 mod watch;
 
@@ -213,7 +214,11 @@ impl Job<'_> {
         let read = document.read().and_then(|f| self.check(&f).map(|()| f));
         let mut f = read
             .map_err(|why| if policy.is_from_llc { Outcome::Untranslated } else { Outcome::BadInput(why) })?;
-        let result = if args.watch.is_on() || self.counter.is_some() {
+        let obstacle = self.selects.then(|| abi::obstacle(info, &f)).flatten();
+        let result = if let Some(need) = obstacle {
+            let error = Diagnostic::error(format!("can't select `{}`: it needs {need}", f.header.name));
+            Err(Failure::Unsupported(text::locate_function(&f, error)))
+        } else if args.watch.is_on() || self.counter.is_some() {
             let mut watcher =
                 Watcher::new(&args.watch, pipeline.book(), self.interpreter.as_ref(), &self.combined);
             let mut counter = self.counter.as_ref();

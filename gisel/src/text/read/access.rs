@@ -4,6 +4,9 @@ use super::{Reader, Result};
 use crate::mir::{Llt, MemAccess, MemFlags};
 use crate::text::syntax::{self, ACCESS_FLAGS, ORDERINGS};
 
+/// Far more bytes than the four kinds of aliasing metadata take.
+const MAX_METADATA: usize = 1000;
+
 impl Reader<'_> {
     /// Reads one parenthesized item after `::`.
     pub(super) fn access(&mut self) -> Result<MemAccess> {
@@ -88,6 +91,9 @@ impl Reader<'_> {
         if is_metadata {
             let item = self.cursor.balanced(|byte, _| byte == b',')?;
             access.aliasing = match self.f.text(access.aliasing) {
+                earlier if earlier.len() > MAX_METADATA => {
+                    return Err(self.cursor.error_since(start, "this access has too much metadata"));
+                }
                 "" => self.f.add_text(item),
                 earlier => self.f.add_text(&format!("{earlier}, {item}")),
             };

@@ -29,7 +29,7 @@ impl Reader<'_> {
         self.cursor = Cursor::new(self.source, span.range());
         self.f.reserve(span.range().len() / 56);
         let mut current = None;
-        let mut unlisted = Vec::new();
+        let (mut unlisted, mut live_ins) = (Vec::new(), indexmap::IndexMap::<Block, String>::new());
         while self.cursor.next_statement() {
             let start = self.cursor.at;
             if self.cursor.eat_text("bb.") {
@@ -48,7 +48,7 @@ impl Reader<'_> {
                     unlisted.pop_if(|last| *last == block);
                     self.successors(block)?;
                 } else if self.cursor.eat_text("liveins") {
-                    self.live_ins(block)?;
+                    self.live_ins(live_ins.entry(block).or_default())?;
                 } else {
                     self.instruction(block)?;
                 }
@@ -59,6 +59,9 @@ impl Reader<'_> {
                     _ => self.cursor.expected("a comma or the end of the line"),
                 });
             }
+        }
+        for (block, list) in live_ins {
+            self.f.block_mut(block).live_ins = self.f.add_text(&list);
         }
         unlisted.into_iter().for_each(|block| self.infer_successors(block));
         Ok(())
@@ -121,9 +124,8 @@ impl Reader<'_> {
             targets.into_iter().map(|block| Successor { block, probability: None }).collect();
     }
 
-    fn live_ins(&mut self, block: Block) -> Result<()> {
+    fn live_ins(&mut self, list: &mut String) -> Result<()> {
         self.cursor.expect(b':')?;
-        let mut list = self.f.text(self.f.block(block).live_ins).to_owned();
         while !self.cursor.at_line_end() {
             let start = self.cursor.at;
             self.cursor.expect(b'$')?;
@@ -131,13 +133,11 @@ impl Reader<'_> {
             if self.cursor.eat_text(":") {
                 self.cursor.word();
             }
-            list += if list.is_empty() { "" } else { ", " };
-            list += self.cursor.since(start);
+            list.extend([if list.is_empty() { "" } else { ", " }, self.cursor.since(start)]);
             if !self.cursor.eat(b',') {
                 break;
             }
         }
-        self.f.block_mut(block).live_ins = self.f.add_text(&list);
         Ok(())
     }
 

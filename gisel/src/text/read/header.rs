@@ -154,7 +154,7 @@ impl<'a> Reader<'a> {
             let pairs = yaml::map(entry)?;
             let id = id(entry, &pairs)?;
             let is_taken = (id as usize) < table.len() && !self.holes.remove(&referent(id));
-            if is_taken || id as usize > entries.len() + (1 << 16) {
+            if is_taken || id as usize > entries.len() + (1 << 10) {
                 return Err(Malformed {
                     at: entry.trim_ascii(),
                     expected: "a small id that no other entry has",

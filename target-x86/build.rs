@@ -16,6 +16,8 @@ fn instructions() -> Result<InstructionSet, Diagnostic> {
 }
 
 fn main() {
+    let table = ["types", "vector", "shapes", "integer", "float", "memory"];
+    gisel::legality::precompile_files("target-x86", &table.map(|name| format!("legality/{name}.ron")));
     match instructions() {
         Ok(table) => precompile_folders("target-x86", &["lower", "patterns"], Some(&table)),
         Err(error) => {

@@ -21,6 +21,7 @@
 mod action;
 mod condition;
 mod parse;
+mod precompile;
 mod query;
 mod sets;
 mod table;
@@ -29,5 +30,6 @@ mod tests;
 
 pub use action::Action;
 pub use condition::splat_source;
+pub use precompile::precompile_files;
 pub use query::{Decision, Legality};
 pub use table::{Entry, EntryId, Table};

@@ -42,6 +42,8 @@ enum Content {
     Float,
     /// 1.0 or -1.0, whose sums and products are the same in any order.
     Unit,
+    /// A wide boolean of x86: 0, or else 1 in a scalar and -1 in a vector, as this says it is.
+    Boolean(bool),
     /// A number below this.
     Below(u32),
 }
@@ -130,11 +132,11 @@ impl Generator {
 
     fn ty(&mut self, kind: Kind, lanes: u32) -> Llt {
         let element = match kind {
-            Kind::Bool => Llt::S1,
+            Kind::Bool => Llt::scalar(self.pick(&[1, 1, 1, 1, 1, 1, 8, 32])),
             Kind::Float => Llt::scalar(self.pick(&FLOAT_WIDTHS)),
             Kind::Pointer => Llt::P0,
             Kind::Offset => Llt::S64,
-            Kind::Index => return self.pick(&[Llt::S32, Llt::S64]),
+            Kind::Index => return self.pick(&[Llt::S32, Llt::S64, Llt::S64]),
             Kind::Any | Kind::Vector if self.rng.u8(..10) == 0 => Llt::P0,
             _ => Llt::scalar(self.pick(&WIDTHS)),
         };
@@ -214,10 +216,11 @@ impl Generator {
         }
     }
 
-    /// Adds an `opcode` at some types, unless it finds none.
-    pub fn instruction(&mut self, opcode: Opcode) -> bool {
+    /// Types that suit `opcode`, with its number of repeated operands and its immediate. They are the ones
+    /// that [`Self::instruction`] would have taken in place of this call.
+    pub fn choose(&mut self, opcode: Opcode) -> Option<(Types, usize, u32)> {
         let info = opcode.info();
-        let fitting = (0..200).find_map(|_| {
+        (0..200).find_map(|_| {
             let (types, pieces) = self.guess_types(opcode);
             let too_large = types.iter().any(|ty| ty.size() > 2500);
             let counts_fit =
@@ -245,8 +248,13 @@ impl Generator {
             (fits && opcode.check_types(&types, pieces).is_ok()).then_some(())?;
             let immediate = if info.uses.contains(&Slot::Imm) { self.immediate(opcode, types)? } else { 0 };
             Some((types, pieces, immediate))
-        });
-        let Some((types, pieces, immediate)) = fitting else { return false };
+        })
+    }
+
+    /// Adds an `opcode` at some types, unless it finds none.
+    pub fn instruction(&mut self, opcode: Opcode) -> bool {
+        let Some((types, pieces, immediate)) = self.choose(opcode) else { return false };
+        let info = opcode.info();
         let repeats = |arity| if info.arity == arity { pieces } else { 1 };
         let mut args = Vec::new();
         for &slot in info.uses.repeat(repeats(Arity::RepeatUses)).iter() {
@@ -260,6 +268,9 @@ impl Generator {
                             Content::Unit
                         }
                         Kind::Float => Content::Float,
+                        Kind::Bool if types[usize::from(index)].width() > 1 => {
+                            Content::Boolean(types[usize::from(index)].is_vector())
+                        }
                         Kind::Amount if info.uses.len() == 3 && !wraps => {
                             Content::Below(types[0].width() / 2 + 1)
                         }
@@ -305,6 +316,12 @@ impl Generator {
         self.values.extend([(first, ty), (first + 1, ty)]);
     }
 
+    /// Adds `bytes` to each buffer, for instructions that are written by hand.
+    pub fn reserve(&mut self, bytes: u32) {
+        self.inputs.push((Llt::vector(bytes / 8, Llt::S64), Content::Integer));
+        self.used = self.used.map(|used| used + bytes);
+    }
+
     /// Stores the last `count` values, and gives the function's body.
     pub fn finish(&mut self, count: usize) -> String {
         for (value, ty) in self.values.split_off(self.values.len().saturating_sub(count)) {
@@ -332,6 +349,7 @@ fn lane(rng: &mut Rng, width: u32, content: Content, tame: bool) -> Bits {
     let (one, place) = (Bits::new(width, 1), rng.u32(..width));
     match content {
         Content::Below(limit) => Bits::new(32, rng.u32(..limit).into()).zext_or_trunc(width),
+        Content::Boolean(in_vector) => Bits::from_i64(width, rng.i64(0..2) * if in_vector { -1 } else { 1 }),
         Content::Integer if tame => random.lshr(width / 2 + 1).or(&one),
         Content::Integer => match rng.u8(..10) {
             0 => Bits::zero(width),

@@ -2,12 +2,17 @@
 //! what the function stored. `GISEL_LEGALIZE_ROUNDS` multiplies the number of functions.
 
 mod generate;
+mod memory;
+mod native;
+mod scale;
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use gisel::diagnostic::Source;
 use gisel::legality::{Action, Legality};
 use gisel::mir::{Bits, Llt, ModuleInfo, Name, Opcode};
+use gisel::pass::watch::Counter;
 use gisel::pass::{Pipeline, Target, standard_pass};
 use gisel::semantics::interpret::{Datum, End, Program, Refinement, Setup};
 use gisel::text::{Module, parse_function, print_body};
@@ -20,9 +25,13 @@ use generate::{Generator, pure_opcodes};
 const BUFFERS: [(&str, u64); 2] = [("rdi", 0x10_0000), ("rsi", 0x20_0000)];
 const TRIALS: u64 = 6;
 
-/// The legalizer for one CPU level.
+static PIPELINE: LazyLock<Pipeline<'static>> =
+    LazyLock::new(|| Pipeline::new(&X86).passes(standard_pass("legalize")));
+static LEVELS: LazyLock<Vec<Level>> = LazyLock::new(|| X86::cpus().map(Level::new).collect());
+
+/// One CPU level.
 struct Level {
-    pipeline: Pipeline<'static>,
+    /// A module whose function `f` is compiled for it.
     module: ModuleInfo,
     legality: Legality,
 }
@@ -30,14 +39,27 @@ struct Level {
 impl Level {
     fn new(cpu: &str) -> Level {
         let ir = format!(
-            "--- |\n  define void @f() #0 {{\n    ret void\n  }}\n  attributes #0 = {{ \"target-cpu\"=\"{cpu}\" }}\n...\n---\nname: f\n...\n"
+            "define void @f() #0 {{\n    ret void\n  }}\n  attributes #0 = {{ \"target-cpu\"=\"{cpu}\" }}"
         );
+        let module =
+            Module::new(Source::new(cpu, format!("--- |\n  {ir}\n...\n---\nname: f\n...\n"))).unwrap();
         Level {
-            pipeline: Pipeline::new(&X86).passes(standard_pass("legalize")),
-            module: Module::new(Source::new(cpu, ir)).unwrap().info().clone(),
+            module: module.info().clone(),
             legality: X86.legality().unwrap().for_features(&X86::cpu_features(cpu)),
         }
     }
+
+    fn of(seed: u64) -> &'static Level {
+        &LEVELS[seed as usize % LEVELS.len()]
+    }
+}
+
+/// Runs `checks`, and records which rows and lowerings they reach.
+fn counted<T>(checks: impl FnOnce(&Counter<'static>) -> T) -> T {
+    let counter = Counter::new(&PIPELINE);
+    let outcome = checks(&counter);
+    gisel_tools::record_coverage(&counter.coverage()).unwrap();
+    outcome
 }
 
 fn rounds() -> u64 {
@@ -45,13 +67,18 @@ fn rounds() -> u64 {
 }
 
 /// Whether the runs of `body` before and after legalization could be compared to their end.
-fn check(generator: &mut Generator, body: &str, level: &Level) -> Result<bool, String> {
-    let Level { pipeline, module, legality } = level;
+fn check(
+    generator: &mut Generator,
+    body: &str,
+    level: &Level,
+    mut counter: &Counter<'static>,
+) -> Result<bool, String> {
+    let Level { module, legality } = level;
     let before = parse_function(body)
         .and_then(|f| verify(&f).map(|()| f))
         .map_err(|error| format!("bad test: {error}"))?;
     let mut after = before.clone();
-    pipeline.run(&mut after, module).map_err(|failure| failure.to_string())?;
+    PIPELINE.run_observed(&mut after, module, &mut counter).map_err(|failure| failure.to_string())?;
     let shown = |problem: String| format!("{problem}\n{}", print_body(&after));
     verify(&after).map_err(|error| shown(error.to_string()))?;
     if let Some(inst) = after.insts().find(|&inst| legality.decide(&after, inst).action != Action::Legal) {
@@ -87,15 +114,15 @@ fn check(generator: &mut Generator, body: &str, level: &Level) -> Result<bool, S
 
 /// Checks a function for each seed, and returns how many were compared.
 fn check_all(
-    seeds: std::ops::Range<u64>,
+    seeds: Vec<u64>,
+    counter: &Counter<'static>,
     make: impl Fn(&mut Generator, u64) -> String + Sync,
 ) -> Result<usize, String> {
-    static LEVELS: LazyLock<Vec<Level>> = LazyLock::new(|| X86::cpus().map(Level::new).collect());
     let outcomes = seeds.into_par_iter().map(|seed| {
         let mut generator = Generator::new(seed);
-        let (body, level) = (make(&mut generator, seed), &LEVELS[seed as usize % LEVELS.len()]);
-        let outcome = check(&mut generator, &body, level);
-        outcome.map(usize::from).map_err(|problem| format!("seed {seed}:\n{body}\nPROBLEM {problem}"))
+        let (body, level) = (make(&mut generator, seed), Level::of(seed));
+        let outcome = check(&mut generator, &body, level, counter);
+        outcome.map(usize::from).map_err(|problem| format!("seed {seed}:\n{body}\n{problem}"))
     });
     let (passed, failed): (Vec<_>, Vec<_>) = outcomes.partition(Result::is_ok);
     let count = failed.len();
@@ -106,23 +133,45 @@ fn check_all(
 }
 
 #[test]
+fn the_table_names_only_lowerings_that_exist() {
+    for name in PIPELINE.table().unwrap().entries().filter_map(|(_, entry)| entry.lowering()) {
+        let is_native = gisel::pass::legalize::native_lowerings().any(|native| native == name.as_str());
+        assert!(is_native != PIPELINE.book().has_lowering(name), "{name}");
+    }
+}
+
+/// Seeds whose `opcode` takes each row that it can at each level, a few times.
+fn seeds_for(opcode: Opcode) -> Vec<u64> {
+    let first: u64 = opcode
+        .name()
+        .bytes()
+        .fold(0, |hash: u32, byte| hash.wrapping_mul(31).wrapping_add(byte.into()))
+        .into();
+    let mut taken = HashMap::new();
+    let is_wanted = |&seed: &u64| {
+        let Some((types, ..)) = Generator::new(seed).choose(opcode) else { return false };
+        let row = Level::of(seed).legality.query(opcode, &types, None).entry;
+        let count = taken.entry((seed as usize % LEVELS.len(), row)).or_insert(0);
+        *count += 1;
+        *count <= 2 * rounds()
+    };
+    (first..first + 900 * rounds()).filter(is_wanted).collect()
+}
+
+#[test]
 fn each_opcode_keeps_its_meaning_at_odd_types() {
-    let problems = pure_opcodes().into_iter().filter_map(|opcode| {
-        let first = opcode
-            .name()
-            .bytes()
-            .fold(0, |hash: u32, byte| hash.wrapping_mul(31).wrapping_add(byte.into()))
-            .into();
-        let outcome = check_all(first..first + 24 * rounds(), |generator, _| {
-            assert!(generator.instruction(opcode), "no types suit {opcode}");
+    let problem = |opcode, counter: &Counter<'static>| {
+        let outcome = check_all(seeds_for(opcode), counter, |generator, _| {
+            generator.instruction(opcode);
             generator.finish(usize::MAX)
         });
         match outcome {
             Ok(0) => Some(format!("==== {opcode}: nothing was compared")),
             outcome => outcome.err().map(|problem| format!("==== {opcode}: {problem}")),
         }
-    });
-    let problems: Vec<String> = problems.collect();
+    };
+    let problems: Vec<String> =
+        counted(|counter| pure_opcodes().into_iter().filter_map(|opcode| problem(opcode, counter)).collect());
     assert!(problems.is_empty(), "{}", problems.join("\n"));
 }
 
@@ -137,15 +186,17 @@ fn artifacts_fold_in_any_order() {
     };
     let opcodes: Vec<Opcode> = pure_opcodes().into_iter().filter(moves_bits).collect();
     let count = 900 * rounds();
-    let compared = check_all(0..count, |generator, seed| {
-        let mut rng = fastrand::Rng::with_seed(seed);
-        for _ in 0..rng.u32(2..9) {
-            generator.instruction(opcodes[rng.usize(..opcodes.len())]);
-            if rng.u8(..8) == 0 {
-                generator.exchange_loop();
+    let compared = counted(|counter| {
+        check_all((0..count).collect(), counter, |generator, seed| {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            for _ in 0..rng.u32(2..9) {
+                generator.instruction(opcodes[rng.usize(..opcodes.len())]);
+                if rng.u8(..8) == 0 {
+                    generator.exchange_loop();
+                }
             }
-        }
-        generator.finish(4)
+            generator.finish(4)
+        })
     });
     let compared = compared.unwrap_or_else(|problem| panic!("{problem}"));
     assert!(compared as u64 > count / 2, "only {compared} of {count} functions were compared");

@@ -6,7 +6,9 @@ use cranelift_entity::packed_option::PackedOption;
 use super::{Failure, Host, Refusal, Runtime, native};
 use crate::build::{Builder, Regs};
 use crate::legality::{Action, Legality};
-use crate::mir::{Change, Endianness, Flags, Function, Inst, InstSpec, Llt, Opcode, Operand, Reg, Traits};
+use crate::mir::{
+    Block, Change, Endianness, Flags, Function, Inst, InstSpec, Llt, Opcode, Operand, Reg, Traits,
+};
 
 /// How many actions may follow from one another. The deepest chain in x86's table has about twenty.
 const MAX_GENERATION: u8 = 100;
@@ -47,6 +49,7 @@ pub struct Legalizer<'a, 'f> {
     /// The instructions that must stay inside a call sequence, once those have been made contiguous.
     pub(super) pinned: Option<rustc_hash::FxHashSet<Inst>>,
     pub(super) fuel: usize,
+    last_phis: SecondaryMap<Block, PackedOption<Inst>>,
     work: Vec<Inst>,
     recheck: Vec<Inst>,
     /// Instructions that may have lost their last user.
@@ -73,6 +76,7 @@ impl<'a, 'f> Legalizer<'a, 'f> {
             deferred: Vec::new(),
             demoted: Vec::new(),
             pinned: None,
+            last_phis: SecondaryMap::new(),
             work: Vec::new(),
             recheck: Vec::new(),
             suspects: Vec::new(),
@@ -115,9 +119,26 @@ impl<'a, 'f> Legalizer<'a, 'f> {
         if !self.b.f.is_live(inst) {
             return Ok(());
         }
-        self.b.before(inst);
+        self.stand_before(inst);
         let outcome = step(self, inst).and_then(|()| self.absorb(inst));
         outcome.map_err(|refusal| self.failure(inst, &refusal))
+    }
+
+    /// As [`Builder::before`], without walking past the same phis for each of them.
+    pub(super) fn stand_before(&mut self, inst: Inst) {
+        let f = &*self.b.f;
+        if !f.opcode(inst).is_phi() {
+            self.b.before(inst);
+            return;
+        }
+        let known = &mut self.last_phis[f.block_of(inst)];
+        let start = known.expand().filter(|&phi| f.is_live(phi)).unwrap_or(inst);
+        let phis = std::iter::successors(Some(start), |&phi| {
+            f.next_inst(phi).filter(|&next| f.opcode(next).is_phi())
+        });
+        let last = phis.last().unwrap_or(start);
+        *known = last.into();
+        (self.b.position, self.b.location) = (f.after(last), f.debug_location(inst));
     }
 
     pub(super) fn failure(&self, inst: Inst, refusal: &Refusal) -> Failure {
@@ -218,6 +239,14 @@ impl<'a, 'f> Legalizer<'a, 'f> {
     }
 
     pub(super) fn act(&mut self, inst: Inst, action: Action) -> Result<(), Refusal> {
+        if !matches!(action, Action::Legal | Action::Unsupported(_)) {
+            let types = self.b.f.types(inst);
+            if types.iter().any(|ty| ty.is_scalable()) && !matches!(action, Action::Custom(_)) {
+                return Err("a scalable vector is legal only as it is".into());
+            }
+            // Paying for the parts in advance refuses a huge value before they are built.
+            self.burn(types.iter().map(|ty| ty.size() as usize / 128).sum())?;
+        }
         match action {
             Action::Legal => Ok(()),
             Action::Unsupported(reason) => Err(reason.as_str().into()),

@@ -90,6 +90,8 @@ impl Legalizer<'_, '_> {
             let [start, span] = [base + low, high - low].map(|bits| self.pattern(ty, bits));
             let within = if low == high {
                 self.b.icmp(IntPredicate::Eq, tested, start)
+            } else if base + low == 0 {
+                self.b.icmp(IntPredicate::Ule, tested, span)
             } else if tested == magnitude && high == sign - 1 {
                 self.b.icmp(IntPredicate::Uge, tested, start)
             } else {

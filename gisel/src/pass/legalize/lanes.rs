@@ -112,11 +112,12 @@ impl Legalizer<'_, '_> {
 
     /// Logic, selects and phis of `s1` vectors work on lanes of all ones or zero, as compares give them.
     pub(super) fn widen_mask(&mut self, inst: Inst) -> Result<(), Refusal> {
-        let (opcode, mask) = (self.b.f.opcode(inst), self.b.f.result(inst, 0));
+        let (opcode, result) = (self.b.f.opcode(inst), self.b.f.result_regs(inst).next());
+        let mask = result.filter(|&mask| self.ty(mask).width() == 1).ok_or("it gives no `s1` lanes")?;
         let ty = self.ty(mask).with_width(self.mask_width(mask));
         let keeps_masks =
             matches!(opcode, Opcode::G_AND | Opcode::G_OR | Opcode::G_XOR | Opcode::G_SELECT | Opcode::G_PHI);
-        if !keeps_masks || self.ty(mask).width() != 1 {
+        if !keeps_masks {
             return self.widen(inst, 0, ty);
         }
         let enter = |this: &mut Self, arg| this.resize(Opcode::G_SEXT, ty.width(), arg);
@@ -126,6 +127,10 @@ impl Legalizer<'_, '_> {
     /// A bitcast from a scalar to an `s1` vector: each lane of a splat tests its own bit.
     pub(super) fn spread_mask(&mut self, inst: Inst) -> Result<(), Refusal> {
         self.require_little_endian()?;
+        let [to, from, _] = self.b.f.types(inst);
+        if self.b.f.opcode(inst) != Opcode::G_BITCAST || to.width() != 1 || !from.is_scalar() {
+            return Err("it is no bitcast of a scalar to `s1` lanes".into());
+        }
         let (ty, [bits]) = (self.result_type(inst), self.args(inst));
         let width = ty.lanes().next_power_of_two().max(8);
         let bits = self.resize(Opcode::G_ANYEXT, width, bits);

@@ -7,6 +7,7 @@
 mod blocks;
 mod driver;
 mod float;
+mod intrinsic;
 mod lanes;
 mod libcall;
 mod loops;

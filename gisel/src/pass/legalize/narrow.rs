@@ -33,8 +33,12 @@ impl Legalizer<'_, '_> {
                 let [a, b] = self.split_args(inst, part);
                 self.carry_chain(Overflowing { adds: opcode == O::G_ADD, signed: false }, &a, &b, None).0
             }
-            O::G_MUL => self.multiply_parts(inst, part),
+            O::G_MUL => {
+                self.burn(count * count)?;
+                self.multiply_parts(inst, part)
+            }
             O::G_SHL | O::G_LSHR | O::G_ASHR => self.shift_parts(inst, part),
+            O::G_FSHL | O::G_FSHR if whole.width().is_power_of_two() => self.funnel_parts(inst, part),
             O::G_SEXT_INREG => self.sign_extend_parts(inst, part),
             O::G_ICMP => return self.compare_parts(inst, part),
             _ if is_bit_count(opcode) => return self.count_parts(inst, part),
@@ -188,24 +192,51 @@ impl Legalizer<'_, '_> {
                 };
             }
         }
-        let moved = |parts: &Regs, index: usize| parts.get(index).copied().unwrap_or(fill);
         if let Some(constant) = constant {
-            parts = (0..count).map(|index| moved(&parts, index + (constant / width) as usize)).collect();
+            let rest = parts.iter().skip((constant / width) as usize).copied();
+            parts = rest.chain(std::iter::repeat(fill)).take(count).collect();
         } else {
-            for distance in (0..count.next_power_of_two().ilog2()).map(|bit| 1usize << bit) {
-                let [bit, zero] =
-                    [distance as i64 * i64::from(width), 0].map(|n| self.b.int(self.ty(amount), n));
-                let bit = self.b.binary(Opcode::G_AND, amount, bit);
-                let moves = self.b.icmp(IntPredicate::Ne, bit, zero);
-                parts = (0..count)
-                    .map(|index| self.b.select(moves, moved(&parts, index + distance), parts[index]))
-                    .collect();
-            }
+            parts = self.move_parts(parts, amount, count, fill);
         }
         if opcode == Opcode::G_SHL {
             parts.reverse();
         }
         parts
+    }
+
+    /// Moves `parts` towards index 0 by the whole parts in `amount`, modulo the power of two that covers `span`.
+    fn move_parts(&mut self, mut parts: Regs, amount: Reg, span: usize, fill: Reg) -> Regs {
+        let (width, zero) = (i64::from(self.ty(fill).width()), self.b.int(self.ty(amount), 0));
+        for distance in (0..span.next_power_of_two().ilog2()).map(|bit| 1usize << bit) {
+            let bit = self.b.int(self.ty(amount), distance as i64 * width);
+            let bit = self.b.binary(Opcode::G_AND, amount, bit);
+            let moves = self.b.icmp(IntPredicate::Ne, bit, zero);
+            let moved = |index: usize| parts.get(index + distance).copied().unwrap_or(fill);
+            parts = (0..parts.len()).map(|index| self.b.select(moves, moved(index), parts[index])).collect();
+        }
+        parts
+    }
+
+    /// Moves whole parts of both operands together, then shifts each neighbouring pair.
+    fn funnel_parts(&mut self, inst: Inst, part: Llt) -> Regs {
+        let (opcode, [high, low, amount]) = (self.b.f.opcode(inst), self.args(inst));
+        let mut parts: Regs = [low, high].into_iter().flat_map(|half| self.b.split(part, half)).collect();
+        let (count, is_left) = (parts.len() / 2, opcode == Opcode::G_FSHL);
+        if is_left {
+            parts.reverse();
+        }
+        let amount = self.resize(Opcode::G_ZEXT, 32, amount);
+        let (amount, unread) = (self.b.unary(Opcode::G_FREEZE, amount), self.b.undef(part));
+        let parts = self.move_parts(parts, amount, count, unread);
+        let pairs = parts.windows(2).take(count).map(|pair| {
+            let [high, low] = if is_left { [pair[0], pair[1]] } else { [pair[1], pair[0]] };
+            self.b.value(opcode, part, &[high.into(), low.into(), amount.into()])
+        });
+        let mut shifted: Regs = pairs.collect();
+        if is_left {
+            shifted.reverse();
+        }
+        shifted
     }
 
     fn compare_parts(&mut self, inst: Inst, part: Llt) -> Result<(), Refusal> {

@@ -23,6 +23,8 @@ lowerings! {
     "compress_on_stack" => compress_on_stack,
     "masked_by_lanes" => masked_by_lanes,
     "bswap_by_shuffle" => bswap_by_shuffle,
+    "fixed_steps" => fixed_steps,
+    "generic_intrinsic" => generic_intrinsic,
     "unindex" => unindex,
     "long_division" => long_division,
     "cmpxchg_loop" => cmpxchg_loop,

@@ -93,7 +93,7 @@ impl Legalizer<'_, '_> {
         count: usize,
         split: impl Fn(&mut Self, Reg) -> Regs,
     ) -> Regs {
-        let (incoming, after) = (self.b.f.args(phi).to_vec(), self.b.position);
+        let incoming = self.b.f.args(phi).to_vec();
         let mut args = vec![Vec::with_capacity(incoming.len()); count];
         for pair in incoming.chunks_exact(2) {
             let (Some(value), Some(block)) = (pair[0].reg(), pair[1].block()) else { continue };
@@ -108,9 +108,7 @@ impl Legalizer<'_, '_> {
             result
         });
         let phis = phis.collect();
-        // In a block that is its own predecessor, the splits may now come first.
-        self.b.position =
-            if incoming.contains(&self.b.f.block_of(phi).into()) { self.b.f.after(phi) } else { after };
+        self.stand_before(phi);
         phis
     }
 

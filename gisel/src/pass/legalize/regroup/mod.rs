@@ -57,7 +57,7 @@ impl Legalizer<'_, '_> {
     /// Leaves the artifact `inst` for [`Self::regroup`].
     pub(super) fn defer(&mut self, inst: Inst) -> Result<(), Refusal> {
         let types = self.b.f.types(inst);
-        if !is_artifact(self.b.f, inst) || types.iter().any(|ty| ty.is_scalable()) {
+        if !is_artifact(self.b.f, inst) {
             return Err("it does more than move bits".into());
         }
         if types.iter().any(|ty| ty.is_vector()) {

@@ -1,4 +1,6 @@
-// Dynamic allocas, frame addresses, computed goto, sibling calls and mask tables. Exits 0 if all is well.
+// Dynamic allocas, frame addresses, computed goto, sibling calls, mask tables and roots. Exits 0 if all is well.
+#include <errno.h>
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -61,8 +63,16 @@ static const uint32_t masks[] = {0, 1, 3, 7, 15, 31}, not_masks[] = {0, 1, 3, 6,
 APART static uint32_t low_bits(uint32_t value, long count) { return value & masks[count]; }
 APART static uint32_t other_bits(uint32_t value, long count) { return value & not_masks[count]; }
 
+// The instruction computes the root, and the library still reports a negative argument.
+APART static int roots(double square) {
+  errno = 0;
+  int good = sqrt(square * square) == square && sqrtf(square * square) == square && errno == 0;
+  return good && isnan(sqrt(-square)) && errno == EDOM;
+}
+
 int main(void) {
   int three = opaque;
   return !(allocates(three) && knows_its_place() && interpret("\1\2\1\2") == 18 && is_even(10000000 + three - 3) &&
-           lends(three) == 3 && low_bits(-three, three) == 5 && other_bits(-three, three) == 4 && !&missing);
+           lends(three) == 3 && low_bits(-three, three) == 5 && other_bits(-three, three) == 4 && !&missing &&
+           roots(three));
 }

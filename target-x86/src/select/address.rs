@@ -123,11 +123,14 @@ impl Matcher<'_> {
         let (f, def) = (self.f, self.local_def(reg)?);
         let times = match f.opcode(def) {
             Opcode::G_SHL => 1 << self.constant(f.arg(def, 1)).filter(|amount| (1..=3).contains(amount))?,
-            Opcode::G_MUL if f.has_one_use(reg) => self.constant(f.arg(def, 1)).filter(|times| (2..=72).contains(times))?,
+            Opcode::G_MUL if f.has_one_use(reg) => {
+                self.constant(f.arg(def, 1)).filter(|times| (2..=72).contains(times))?
+            }
             _ => return None,
         };
         let (factor, scale) = (times >> times.trailing_zeros(), times & -times);
-        (matches!(factor, 1 | 3 | 5 | 9) && matches!(scale, 2 | 4 | 8)).then(|| (f.arg(def, 0), factor, scale))
+        (matches!(factor, 1 | 3 | 5 | 9) && matches!(scale, 2 | 4 | 8))
+            .then(|| (f.arg(def, 0), factor, scale))
     }
 
     fn set_index(&mut self, reg: Reg) {
@@ -194,7 +197,9 @@ pub(super) fn operands(
     let matcher = Matcher::new(f, f.block_of(cx.root()), value, is_computed);
     let Mode { base, index, scale, factor, displacement } = matcher.mode;
     let is_stack_pointer = base.is_some_and(|base| is_stack_pointer(f, base, cx.root()));
-    let variable = base.filter(|_| !is_computed && segment == Operand::no_reg()).and_then(|base| symbols::thread_variable(f, base));
+    let variable = base
+        .filter(|_| !is_computed && segment == Operand::no_reg())
+        .and_then(|base| symbols::thread_variable(f, base));
     let mut offset = Operand::Imm(displacement);
     let base = match (base, base.and_then(|base| matcher.symbol(base))) {
         (
@@ -232,12 +237,15 @@ pub(super) fn operands(
 /// arguments into pushes only if they share one base.
 #[inline]
 fn is_stack_pointer(f: &Function, reg: Reg, inst: Inst) -> bool {
-    f.def_by(reg, Opcode::COPY).filter(|&copy| f.args(copy) == [Operand::phys(name!("rsp"))]).is_some_and(|copy| {
-        let later = std::iter::successors(f.next_inst(copy), |&inst| f.next_inst(inst));
-        let may_move_it = |&other: &Inst| f.has_effects(other) || matches!(f.results(other), [Operand::Phys(..)]);
-        let mut later = later.filter(|&other| !f.opcode(other).has(Traits::DEBUG)).take(MAX_STEPS);
-        later.find(|other| *other == inst || may_move_it(other)) == Some(inst)
-    })
+    f.def_by(reg, Opcode::COPY).filter(|&copy| f.args(copy) == [Operand::phys(name!("rsp"))]).is_some_and(
+        |copy| {
+            let later = std::iter::successors(f.next_inst(copy), |&inst| f.next_inst(inst));
+            let may_move_it =
+                |&other: &Inst| f.has_effects(other) || matches!(f.results(other), [Operand::Phys(..)]);
+            let mut later = later.filter(|&other| !f.opcode(other).has(Traits::DEBUG)).take(MAX_STEPS);
+            later.find(|other| *other == inst || may_move_it(other)) == Some(inst)
+        },
+    )
 }
 
 /// `symbol` plus `bytes`, if one relocation can say that.

@@ -3,7 +3,9 @@
 use std::iter::successors;
 use std::sync::LazyLock;
 
-use gisel::mir::{Function, Inst, InstSpec, ModuleInfo, Opcode, Operand, Properties, RegFlags, Traits};
+use gisel::mir::{
+    Function, Inst, InstSpec, ModuleInfo, Opcode, Operand, Properties, Referent, RegFlags, Traits,
+};
 use gisel::name;
 use gisel::pass::select::{Refusal, Selector};
 use smallvec::SmallVec;
@@ -13,7 +15,7 @@ use super::{address, attributes};
 /// The opcodes of lowered calls and returns.
 pub(super) struct Opcodes {
     pub(super) frame_setup: Opcode,
-    frame_destroy: Opcode,
+    pub(super) frame_destroy: Opcode,
     call: Opcode,
     pub(super) call_register: Opcode,
     call_memory: Opcode,
@@ -62,6 +64,34 @@ pub(super) fn call_through_memory(cx: &mut Selector<'_>, call: Inst) -> Result<b
     let address = address::operands(cx, f.arg(load, 0), false)?;
     cx.insert(InstSpec::new(OPCODES.call_memory, &[], &[&address, &rest[..]].concat()).accesses(&accesses));
     Ok(true)
+}
+
+/// Makes `G_FSQRT` of the call that `end` closes, if that is the fast path of a square root.
+///
+/// Before translation, llc splits a call of `sqrt` in two. The first is free of side effects and meant to become
+/// the instruction; the second, in a block that it names `call.sqrt`, runs only to set `errno`.
+pub(super) fn inline_square_root(f: &mut Function, end: Inst) -> Option<()> {
+    let mut earlier = before(f, end);
+    let (result, call) = (earlier.next()?, earlier.next().filter(|&call| f.opcode(call) == OPCODES.call)?);
+    let callee = f.symbol(*f.args(call).first()?)?.referent;
+    if callee != Referent::Global(name!("sqrt")) && callee != Referent::Global(name!("sqrtf")) {
+        return None;
+    }
+    let (argument, setup) =
+        (earlier.next()?, earlier.next().filter(|&setup| f.opcode(setup) == OPCODES.frame_setup)?);
+    let xmm0 = [Operand::phys(name!("xmm0"))];
+    let later = successors(f.next_inst(end), |&inst| f.next_inst(inst));
+    let is_fast_path = f.args(result) == xmm0
+        && f.results(argument) == xmm0
+        && f.successors(f.block_of(end)).any(|block| f.text(f.block(block).label).starts_with(".call.sqrt"))
+        && later.map(|inst| f.opcode(inst)).all(|opcode| opcode != OPCODES.frame_setup);
+    let value = f.args(argument).first()?.reg().filter(|_| is_fast_path)?;
+    f.results(result).first()?.reg().filter(|&root| f.ty(root) == f.ty(value))?;
+    drop(earlier);
+    f.set_opcode(result, Opcode::G_FSQRT);
+    f.set_arg(result, 0, value);
+    [call, argument, setup].into_iter().for_each(|inst| f.erase(inst));
+    Some(())
 }
 
 /// Whether `f` may be gone while its last callee runs. That must not be able to see its frame, and must save

@@ -48,7 +48,10 @@ fn is_redundant(f: &Function, copy: Inst) -> bool {
 /// Whether `copy` takes one of the two results of a 32-bit division or widening multiplication.
 fn is_fixed_result(f: &Function, copy: Inst) -> bool {
     let earlier = std::iter::successors(Some(copy), |&inst| f.previous_inst(inst));
-    let is_copy_out = |&inst: &Inst| f.opcode(inst) == Opcode::COPY && matches!(f.args(inst), [Operand::Phys(..)]);
-    let is_wide = |inst| matches!(f.opcode(inst).name(), "DIV32r" | "DIV32m" | "IDIV32r" | "IDIV32m" | "MUL32r" | "MUL32m");
+    let is_copy_out =
+        |&inst: &Inst| f.opcode(inst) == Opcode::COPY && matches!(f.args(inst), [Operand::Phys(..)]);
+    let is_wide = |inst| {
+        matches!(f.opcode(inst).name(), "DIV32r" | "DIV32m" | "IDIV32r" | "IDIV32m" | "MUL32r" | "MUL32m")
+    };
     is_copy_out(&copy) && earlier.take(3).find(|inst| !is_copy_out(inst)).is_some_and(is_wide)
 }

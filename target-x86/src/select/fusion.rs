@@ -18,7 +18,8 @@ fn local_reader(f: &Function, condition: Reg, def: Inst) -> Option<Inst> {
 
 /// Whether `value` can be computed at the one reader of `condition` instead, which tests it.
 pub(super) fn can_sink(f: &Function, value: Reg, condition: Reg) -> bool {
-    let Some((def, reader)) = f.def(value).and_then(|def| Some((def, local_reader(f, condition, def)?))) else {
+    let Some((def, reader)) = f.def(value).and_then(|def| Some((def, local_reader(f, condition, def)?)))
+    else {
         return false;
     };
     let is_later = |user: Inst| {
@@ -43,9 +44,12 @@ pub(super) fn is_updated_in_place(f: &Function, value: Reg, loaded: Reg, conditi
     let branch = local_reader(f, condition, load).filter(|&user| f.opcode(user) == Opcode::G_BRCOND)?;
     let is_plain = |inst| matches!(f.accesses(inst), [access] if access.is_simple() && access.ty.size() == f.ty(value).size());
     // The constants for the successors' phis are selected already.
-    let is_constant = |inst| f.opcode(inst).index().is_none() && f.result_regs(inst).count() == 1 && f.arg_regs(inst).count() == 0;
+    let is_constant = |inst| {
+        f.opcode(inst).index().is_none() && f.result_regs(inst).count() == 1 && f.arg_regs(inst).count() == 0
+    };
     let between = successors(f.next_inst(load), |&inst| f.next_inst(inst));
-    let mut between = between.filter(|&inst| !f.opcode(inst).has(Traits::DEBUG) && !is_constant(inst)).take(WINDOW);
+    let mut between =
+        between.filter(|&inst| !f.opcode(inst).has(Traits::DEBUG) && !is_constant(inst)).take(WINDOW);
     Some(
         f.has_one_use(loaded)
             && f.users(value).all(|user| user == store || Some(user) == f.def(condition))
@@ -53,7 +57,9 @@ pub(super) fn is_updated_in_place(f: &Function, value: Reg, loaded: Reg, conditi
             && is_plain(load)
             && is_plain(store)
             && between.find(|&inst| f.has_effects(inst)) == Some(store)
-            && between.find(|&inst| inst == branch || f.has_effects(inst) || f.opcode(inst).has(Traits::LOADS)) == Some(branch),
+            && between
+                .find(|&inst| inst == branch || f.has_effects(inst) || f.opcode(inst).has(Traits::LOADS))
+                == Some(branch),
     )
 }
 
@@ -61,7 +67,8 @@ pub(super) fn is_updated_in_place(f: &Function, value: Reg, loaded: Reg, conditi
 pub(super) fn updated(cx: &mut Selector<'_>, args: &[Operand]) -> Result<(), Refusal> {
     let f = cx.function();
     let pair = store_of(f, register(args[0])?).zip(f.def_by(register(args[1])?, Opcode::G_LOAD));
-    let (store, load) = pair.ok_or_else(|| Refusal::new("`Updated` takes a stored value and a loaded one"))?;
+    let (store, load) =
+        pair.ok_or_else(|| Refusal::new("`Updated` takes a stored value and a loaded one"))?;
     let accesses = [f.accesses(store), f.accesses(load)].concat();
     let address = address::operands(cx, f.arg(load, 0), false)?;
     cx.give(&address);
@@ -74,8 +81,13 @@ pub(super) fn updated(cx: &mut Selector<'_>, args: &[Operand]) -> Result<(), Ref
 pub(super) fn sibling(f: &Function, value: Reg, opcode: Opcode) -> Option<Reg> {
     let def = f.def(value)?;
     let (a, b) = (f.arg(def, 0), f.arg(def, 1));
-    let is_before = |inst: Inst| f.block_of(inst) == f.block_of(def) && !f.opcode(inst).is_phi() && f.precedes(inst, def);
+    let is_before =
+        |inst: Inst| f.block_of(inst) == f.block_of(def) && !f.opcode(inst).is_phi() && f.precedes(inst, def);
     let has_same_args = |inst| f.args(inst) == [a.into(), b.into()] || f.args(inst) == [b.into(), a.into()];
-    let twin = f.users(a).take(WINDOW).find(|&user| f.opcode(user) == opcode && is_before(user) && has_same_args(user))?;
-    Some(f.result(twin, 0)).filter(|&result| f.use_count(result) as usize <= WINDOW && !f.users(result).any(is_before))
+    let twin = f
+        .users(a)
+        .take(WINDOW)
+        .find(|&user| f.opcode(user) == opcode && is_before(user) && has_same_args(user))?;
+    Some(f.result(twin, 0))
+        .filter(|&result| f.use_count(result) as usize <= WINDOW && !f.users(result).any(is_before))
 }

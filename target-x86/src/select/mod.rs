@@ -59,6 +59,9 @@ impl SelectionTarget for X86 {
             Opcode::G_INTRINSIC | Opcode::G_INTRINSIC_W_SIDE_EFFECTS => {
                 frame::intrinsic(cx, inst).map(|()| true)
             }
+            opcode if opcode == calls::OPCODES.frame_destroy => {
+                Ok(calls::inline_square_root(cx.function_mut(), inst).is_some())
+            }
             opcode if opcode == calls::OPCODES.ret => calls::jump_to_sibling(cx, inst),
             opcode if opcode == calls::OPCODES.call_register => calls::call_through_memory(cx, inst),
             _ => Ok(false),
@@ -78,8 +81,12 @@ impl Externs for X86 {
             [Value::Reg(reg)] if name == name!("InXmm") => {
                 f.constraint(reg) == Constraint::Bank(name!("vecr"))
             }
-            [Value::Reg(value), Value::Reg(condition)] if name == name!("CanSink") => fusion::can_sink(f, value, condition),
-            [Value::Reg(value), Value::Reg(loaded), Value::Reg(condition)] if name == name!("IsUpdatedInPlace") => {
+            [Value::Reg(value), Value::Reg(condition)] if name == name!("CanSink") => {
+                fusion::can_sink(f, value, condition)
+            }
+            [Value::Reg(value), Value::Reg(loaded), Value::Reg(condition)]
+                if name == name!("IsUpdatedInPlace") =>
+            {
                 fusion::is_updated_in_place(f, value, loaded, condition) == Some(true)
             }
             [Value::Reg(value), Value::Text(opcode)] if name == name!("Sibling") => {

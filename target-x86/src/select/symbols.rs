@@ -1,7 +1,8 @@
 //! The addresses of globals and thread-local variables, in position-independent code of the small model.
 
 use gisel::mir::{
-    Bits, Function, Global, Llt, MemAccess, MemFlags, ModuleInfo, Name, Opcode, Operand, Referent, Reg, Symbol, TlsModel,
+    Bits, Function, Global, Llt, MemAccess, MemFlags, ModuleInfo, Name, Opcode, Operand, Referent, Reg,
+    Symbol, TlsModel,
 };
 use gisel::name;
 use gisel::pass::select::{Refusal, Selector};
@@ -102,7 +103,9 @@ fn from_got(cx: &mut Selector<'_>, symbol: Symbol, kind: Name) -> Result<Reg, Re
 #[inline]
 pub(super) fn thread_variable(f: &Function, pointer: Reg) -> Option<Symbol> {
     match *f.args(f.def_by(pointer, Opcode::G_INTRINSIC)?) {
-        [Operand::Intrinsic(name), Operand::Reg(variable, _)] if name == name!("llvm.threadlocal.address") => {
+        [Operand::Intrinsic(name), Operand::Reg(variable, _)]
+            if name == name!("llvm.threadlocal.address") =>
+        {
             f.symbol(f.args(f.def_by(variable, Opcode::G_GLOBAL_VALUE)?)[0])
         }
         _ => None,

@@ -61,32 +61,46 @@ impl Pass for SelectBanks {
 fn assign_banks(f: &mut Function, set: &InstructionSet) -> Result<(), Refusal> {
     let mut open = Vec::new();
     let mut has_floats = false;
-    // Types come in runs, and a function has few.
+    // A function has few types.
     let mut known = [(Llt::UNTYPED, set.integer_bank, false); 16];
-    for reg in f.regs() {
-        let Some(def) = f.def(reg) else { continue };
-        let (ty, opcode) = (f.ty(reg), f.opcode(def));
-        has_floats |= ty.is_vector() || opcode.info().kinds.contains(&Kind::Float);
-        match f.constraint(reg) {
-            Constraint::Bank(name) if set.class_named(name).is_some() => {
-                f.set_constraint(reg, Constraint::Class(name));
-            }
-            Constraint::None if ty != Llt::UNTYPED => {
-                let entry = &mut known[(ty.size() / 8 + u32::from(ty.is_pointer()) * 3) as usize % 16];
-                if entry.0 != ty {
-                    let homeless = || Refusal::new(format!("no register holds a value of type {ty}")).at(def);
-                    let (bank, is_open) = home(set, ty).ok_or_else(homeless)?;
-                    *entry = (ty, bank, is_open);
+    let is_float_register = |operand: &Operand| matches!(operand, Operand::Phys(name, _) if set.registers.get(name).is_some_and(|&class| set.class(class).bank == set.float_bank));
+    let mut next_block = f.entry();
+    while let Some(block) = next_block {
+        let mut next = f.first_inst(block);
+        while let Some(inst) = next {
+            next = f.next_inst(inst);
+            has_floats = has_floats
+                || match f.opcode(inst) {
+                    Opcode::COPY => f.operands(inst).iter().any(is_float_register),
+                    opcode => matches!(opcode.info().kinds, [Kind::Float, ..] | [_, Kind::Float, ..]),
+                };
+            for index in 0..f.results(inst).len() {
+                let Some(reg) = f.results(inst)[index].reg() else { continue };
+                let ty = f.ty(reg);
+                match f.constraint(reg) {
+                    Constraint::None if ty != Llt::UNTYPED => {
+                        let entry =
+                            &mut known[(ty.width() / 8 + u32::from(ty.is_scalar()) * 3) as usize % 16];
+                        if entry.0 != ty {
+                            let homeless =
+                                || Refusal::new(format!("no register holds a value of type {ty}")).at(inst);
+                            let (bank, is_open) = home(set, ty).ok_or_else(homeless)?;
+                            *entry = (ty, bank, is_open);
+                            has_floats |= ty.is_vector();
+                        }
+                        f.set_constraint(reg, Constraint::Bank(entry.1));
+                        if entry.2 {
+                            open.push(reg);
+                        }
+                    }
+                    Constraint::Bank(name) if set.class_named(name).is_some() => {
+                        f.set_constraint(reg, Constraint::Class(name))
+                    }
+                    _ => {}
                 }
-                f.set_constraint(reg, Constraint::Bank(entry.1));
-                if entry.2 {
-                    open.push(reg);
-                    has_floats |= opcode == Opcode::COPY && demand(f, set, def, 0) == Demand::Float;
-                    has_floats = has_floats || is_passed_as_float(f, set, reg);
-                }
             }
-            _ => {}
         }
+        next_block = f.next_block(block);
     }
     if has_floats {
         infer(f, set, &open);
@@ -108,10 +122,6 @@ fn home(set: &InstructionSet, ty: Llt) -> Option<(Name, bool)> {
             set.classes.iter().map(|class| class.bank).find(|&bank| holds(bank)).map(|b| (b, false))
         }
     }
-}
-
-fn is_passed_as_float(f: &Function, set: &InstructionSet, reg: Reg) -> bool {
-    f.users(reg).any(|user| f.opcode(user) == Opcode::COPY && demand(f, set, user, 1) == Demand::Float)
 }
 
 /// What `inst` asks of its operand `index`, counting results first.

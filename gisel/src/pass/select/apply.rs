@@ -3,9 +3,10 @@
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
-use super::choose::{Choices, Input};
+use super::choose::Input;
 use super::{Refusal, Selector};
 use crate::mir::{Flags, Inst, Opcode, Operand, Reg};
+use crate::rule::Value;
 use crate::rule::selection::{Node, Program};
 
 /// The most readers that a value may have for `Gives` to move its definition.
@@ -14,8 +15,9 @@ const MAX_MOVED_USES: u32 = 32;
 /// A pattern that matched, with all that its `apply` reads.
 pub(super) struct Application<'a> {
     pub(super) program: &'a Program,
-    pub(super) inputs: SmallVec<[Input; 6]>,
-    pub(super) choices: Choices,
+    /// Where its inputs and its choices of form start among the selector's.
+    pub(super) first_input: usize,
+    pub(super) first_choice: usize,
     /// The instruction that it matched.
     pub(super) matched: Inst,
 }
@@ -67,6 +69,34 @@ impl Selector<'_> {
         Ok(reg)
     }
 
+    #[inline]
+    fn operand(&mut self, app: &Application<'_>, input: usize) -> Result<Operand, Refusal> {
+        match self.inputs[app.first_input + input] {
+            Input::Operand(operand) => Ok(operand),
+            Input::Computed(index, _) if let Value::Bits(bits) = &self.computed[index as usize] => {
+                Ok(Operand::Int(self.f.intern_bits(bits)))
+            }
+            Input::Computed(index, _) if let Value::Mask(lanes) = &self.computed[index as usize] => {
+                Ok(Operand::Mask(self.f.intern_mask(lanes)))
+            }
+            _ => Err(Refusal::new("a pattern reads a missing result")),
+        }
+    }
+
+    #[inline]
+    fn run_each(&mut self, app: &Application<'_>, nodes: &[Node], named: &mut Named) -> Result<(), Refusal> {
+        for node in nodes {
+            // Most are inputs, which are not worth a call.
+            if let Node::Input(input) = *node {
+                let operand = self.operand(app, input)?;
+                self.operands.push(operand);
+            } else {
+                self.run(app, node, named, &[])?;
+            }
+        }
+        Ok(())
+    }
+
     /// Pushes the operands that `node` gives. Where it can, it makes them in the registers `into`.
     fn run(
         &mut self,
@@ -77,19 +107,12 @@ impl Selector<'_> {
     ) -> Result<(), Refusal> {
         let mark = self.mark();
         let operand = match node {
-            Node::Input(input) => match &app.inputs[*input] {
-                Input::Operand(operand) => *operand,
-                Input::Bits(bits) => Operand::Int(self.f.intern_bits(bits)),
-                Input::Mask(lanes) => Operand::Mask(self.f.intern_mask(lanes)),
-                Input::Inst(_) | Input::Type(_) => {
-                    return Err(Refusal::new("a pattern reads a missing result"));
-                }
-            },
+            Node::Input(input) => self.operand(app, *input)?,
             Node::Number(value) => Operand::Imm(*value),
             Node::Named(index) => *named.get(*index).ok_or_else(|| Refusal::new("a `Let` was skipped"))?,
             Node::Instruction { site, args, inherits_flags } => {
-                args.iter().try_for_each(|arg| self.run(app, arg, named, &[]))?;
-                let choice = app.choices[*site];
+                self.run_each(app, args, named)?;
+                let choice = self.choices[app.first_choice + site];
                 if choice.swapped {
                     self.operands.swap(mark.operands, mark.operands + 1);
                 }
@@ -105,12 +128,13 @@ impl Selector<'_> {
                 );
             }
             Node::Native(native, args) => {
-                args.iter().try_for_each(|arg| self.run(app, arg, named, &[]))?;
-                let args: SmallVec<[Operand; 4]> = self.operands.drain(mark.operands..).collect();
+                self.run_each(app, args, named)?;
+                let args = SmallVec::<[Operand; 6]>::from_slice(&self.operands[mark.operands..]);
+                self.operands.truncate(mark.operands);
                 return self.call_native(*native, &args);
             }
             Node::Matcher(matcher, input) => {
-                let value = app.inputs[*input].reg();
+                let value = self.inputs[app.first_input + input].reg();
                 let inner = value.and_then(|value| self.find_for_matcher(*matcher, value));
                 let (name, callee) = self.set.matchers.get_index(*matcher).expect("loading checked the name");
                 let inner =
@@ -122,10 +146,14 @@ impl Selector<'_> {
                 return Ok(());
             }
             Node::Access(inputs) => {
-                let mut accesses = inputs.iter().filter_map(|&input| app.inputs[input].inst(self.f));
-                let (first, others): (_, SmallVec<[Inst; 2]>) = (accesses.next(), accesses.collect());
-                first.map_or(Ok(()), |first| self.access(first))?;
-                others.iter().for_each(|&other| self.accesses.extend_from_slice(self.f.accesses(other)));
+                for (index, input) in inputs.iter().enumerate() {
+                    match self.inputs[app.first_input + input].inst(self.f) {
+                        Some(first) if index == 0 => self.access(first)?,
+                        other => {
+                            self.accesses.extend_from_slice(other.map_or(&[], |other| self.f.accesses(other)))
+                        }
+                    }
+                }
                 return Ok(());
             }
             Node::Let { first, count, value } => {
@@ -170,7 +198,7 @@ impl Selector<'_> {
             }
             Node::Gives(input, value) => {
                 let value = self.run_for_register(app, value, named)?;
-                if let Some(matched) = app.inputs[*input].reg() {
+                if let Some(matched) = self.inputs[app.first_input + input].reg() {
                     self.take_over(matched, value, app.matched)?;
                 }
                 value.into()
@@ -187,7 +215,12 @@ impl Selector<'_> {
     fn take_over(&mut self, old: Reg, new: Reg, matched: Inst) -> Result<(), Refusal> {
         let (f, block) = (&*self.f, self.f.block_of(self.root));
         let dies_with_root = |inst| f.result_regs(inst).all(|reg| f.users(reg).all(|user| user == self.root));
-        let is_earlier = |user| (user != matched || !dies_with_root(user)) && f.block_of(user) == block && !f.opcode(user).is_phi() && f.precedes(user, self.root);
+        let is_earlier = |user| {
+            (user != matched || !dies_with_root(user))
+                && f.block_of(user) == block
+                && !f.opcode(user).is_phi()
+                && f.precedes(user, self.root)
+        };
         if self.readers_are_selected
             && f.def(old).is_some_and(|def| f.block_of(def) == block && def.index() < self.first_new)
             && f.use_count(old) <= MAX_MOVED_USES

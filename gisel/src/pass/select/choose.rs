@@ -3,10 +3,9 @@
 use std::iter::successors;
 
 use cranelift_entity::EntityRef;
-use smallvec::SmallVec;
 
-use crate::mir::{Bits, Constraint, Function, Inst, Llt, Name, Opcode, Operand, Reg, Traits};
-use crate::rule::selection::{Argument, Form, InstructionSet, Key, Place, Program, Site};
+use crate::mir::{Constraint, Function, Inst, Llt, Name, Opcode, Operand, Reg, Traits};
+use crate::rule::selection::{Argument, Form, InstructionSet, Key, Kinds, Place, Program, Site};
 
 /// The most instructions that a load moves past to reach the one that it folds into.
 const FOLD_DISTANCE: usize = 48;
@@ -14,13 +13,14 @@ const FOLD_DISTANCE: usize = 48;
 const FOLD_DEPTH: usize = 4;
 
 /// The value of one of a program's inputs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(super) enum Input {
     Operand(Operand),
     Inst(Inst),
-    Bits(Bits),
-    Mask(Vec<Option<u32>>),
     Type(Llt),
+    /// Bits or a mask, which become an operand only if the pattern fires: their index among the selector's
+    /// computed values, and the number that they are.
+    Computed(u32, Option<i64>),
 }
 
 impl Input {
@@ -42,8 +42,6 @@ pub(super) struct Choice {
     pub(super) form: u32,
     pub(super) swapped: bool,
 }
-
-pub(super) type Choices = SmallVec<[Choice; 8]>;
 
 /// The number that a constant operand stands for. A boolean is 0 or 1, and any other is signed.
 #[inline]
@@ -71,9 +69,9 @@ pub(super) struct Chooser<'a> {
 }
 
 impl Chooser<'_> {
+    /// Adds a choice for each instruction of `program` to `choices`, and says whether there is one for all.
     #[inline]
-    pub(super) fn choose(&self, program: &Program, inputs: &[Input], choices: &mut Choices) -> bool {
-        choices.clear();
+    pub(super) fn choose(&self, program: &Program, inputs: &[Input], choices: &mut Vec<Choice>) -> bool {
         for site in &program.sites {
             let Some(choice) = self.form(program, site, inputs) else { return false };
             choices.push(choice);
@@ -82,6 +80,7 @@ impl Chooser<'_> {
         program.accesses.iter().all(|&input| inputs[input].inst(self.f).is_some_and(is_available))
     }
 
+    #[inline]
     fn key(&self, key: Key, inputs: &[Input]) -> (Llt, Option<Name>) {
         let first_reg = |inst| self.f.operands(inst).iter().find_map(|operand| operand.reg());
         let reg = match key {
@@ -104,64 +103,72 @@ impl Chooser<'_> {
     #[inline]
     fn form(&self, program: &Program, site: &Site, inputs: &[Input]) -> Option<Choice> {
         let (ty, bank) = self.key(site.key, inputs);
-        for member in self.set.members(site.family) {
-            if !member.key.covers(ty)
-                || member.needs & !self.features != 0
-                || member.bank.zip(bank).is_some_and(|(wanted, own)| wanted != own)
+        let (size, mut offered) = (ty.size(), site.kinds);
+        for (index, argument) in site.args.iter().enumerate() {
+            if let Argument::Value(input) = *argument
+                && let Some(def) = inputs[input].reg().and_then(|reg| self.f.def(reg))
             {
-                continue;
+                offered = match self.f.opcode(def) {
+                    Opcode::G_CONSTANT | Opcode::G_FCONSTANT | Opcode::G_BUILD_VECTOR => {
+                        offered.with(index, Kinds::IMMEDIATE)
+                    }
+                    Opcode::G_LOAD => offered.with(index, Kinds::LOAD),
+                    _ => offered,
+                };
             }
-            let form = &self.set.forms[member.form as usize];
-            let fits = |swapped: bool| {
-                let mut places = form.operands.iter().filter(|place| place.takes_argument());
-                (0..site.args.len()).all(|index| {
-                    let argument = site.args[if swapped && index < 2 { 1 - index } else { index }];
-                    places.next().is_some_and(|&place| self.fills(program, inputs, argument, place, form))
-                }) && places.next().is_none()
-            };
-            if fits(false) {
-                return Some(Choice { form: member.form, swapped: false });
-            } else if form.commutes && site.args.len() >= 2 && fits(true) {
-                return Some(Choice { form: member.form, swapped: true });
+        }
+        let swapped = offered.swapped();
+        for member in self.set.members(site.family) {
+            let (as_given, when_swapped) =
+                (offered.includes(member.kinds), member.commutes && swapped.includes(member.kinds));
+            if (as_given || when_swapped)
+                && member.key.covers(ty, size)
+                && member.needs & !self.features == 0
+                && member.bank.zip(bank).is_none_or(|(wanted, own)| wanted == own)
+            {
+                let form = &self.set.forms[member.form as usize];
+                if as_given && self.fits(program, site, inputs, form, false) {
+                    return Some(Choice { form: member.form, swapped: false });
+                } else if when_swapped && self.fits(program, site, inputs, form, true) {
+                    return Some(Choice { form: member.form, swapped: true });
+                }
             }
         }
         None
     }
 
+    /// Whether arguments of the right kinds are also small enough, aligned and foldable.
     #[inline]
-    fn fills(
-        &self,
-        program: &Program,
-        inputs: &[Input],
-        argument: Argument,
-        place: Place,
-        form: &Form,
-    ) -> bool {
+    fn fits(&self, program: &Program, site: &Site, inputs: &[Input], form: &Form, swapped: bool) -> bool {
         let f = self.f;
         let is_aligned =
             |inst: Inst| form.align == 1 || f.accesses(inst).iter().all(|a| a.align() >= form.align);
         let fits = |value: i64, bits: u8| matches!(value >> (bits - 1), 0 | -1);
-        match (place, argument) {
-            (Place::Immediate(bits), Argument::Number(value)) => fits(value, bits),
-            (Place::Immediate(bits), Argument::Value(input) | Argument::Constant(input)) => {
-                match &inputs[input] {
-                    Input::Operand(operand) => immediate(f, *operand).is_some_and(|value| fits(value, bits)),
-                    Input::Bits(value) => value.to_i64().is_some_and(|value| fits(value, bits)),
+        let places = form.operands.iter().filter(|place| place.kind().is_some());
+        places.enumerate().all(|(index, &place)| {
+            match (place, site.args[index ^ usize::from(swapped && index < 2)]) {
+                (Place::Immediate(bits), Argument::Number(value)) => fits(value, bits),
+                (Place::Immediate(bits), Argument::Value(input) | Argument::Constant(input)) => match inputs
+                    [input]
+                {
+                    Input::Operand(operand) => immediate(f, operand).is_some_and(|value| fits(value, bits)),
+                    Input::Computed(_, Some(value)) => fits(value, bits),
                     _ => false,
-                }
-            }
-            (Place::Load(bits), Argument::Value(input)) => {
-                inputs[input].reg().and_then(|reg| f.def_by(reg, Opcode::G_LOAD)).is_some_and(|load| {
-                    f.ty(f.result(load, 0)).size() == bits
-                        && matches!(f.accesses(load), [access] if access.ty.size() == bits)
+                },
+                (Place::Load(bits), Argument::Value(input)) => inputs[input].reg().is_some_and(|loaded| {
+                    f.has_one_use(loaded)
+                        && f.ty(loaded).size() == bits
                         && !program.shared.contains(&input)
-                        && is_aligned(load)
-                        && self.can_fold(load)
-                })
+                        && f.def(loaded).is_some_and(|load| {
+                            matches!(f.accesses(load), [access] if access.ty.size() == bits)
+                                && is_aligned(load)
+                                && self.can_fold(load)
+                        })
+                }),
+                (Place::Memory, Argument::Access(input)) => inputs[input].inst(f).is_some_and(is_aligned),
+                _ => true,
             }
-            (Place::Memory, Argument::Access(input)) => inputs[input].inst(f).is_some_and(is_aligned),
-            _ => argument.may_fill(place),
-        }
+        })
     }
 
     /// Whether `load` can be done at the root instead, and would then have no other reader.

@@ -108,7 +108,7 @@ impl Selector<'_> {
             members.filter(|m| m.needs & !self.feature_bits == 0).map(|m| &set.forms[m.form as usize]);
         let width = |place: &Place| match place {
             Place::Memory | Place::Load(_) => set.address.map_or(0, |(_, operands)| operands),
-            _ => usize::from(place.takes_argument()),
+            _ => usize::from(place.kind().is_some()),
         };
         let form = forms.find(|form| form.operands.iter().map(width).sum::<usize>() == args.len());
         let form =
@@ -168,47 +168,65 @@ impl Selector<'_> {
         flags: Flags,
         mut into: Option<Reg>,
     ) -> Result<(), Refusal> {
-        let mut args = SmallVec::<[Operand; 12]>::new();
-        let mut fixed = SmallVec::<[(Name, Reg); 4]>::new();
-        let mut next = mark.operands;
+        // The instruction's operands are put together on the stack, above the arguments.
+        let (mut next, first) = (mark.operands, self.operands.len());
+        let mut fixed = SmallVec::<[(Name, Reg); 2]>::new();
         for &place in &form.operands {
-            let given = self.operands.get(next).copied().filter(|_| place.takes_argument());
+            let given = (next < first && place.kind().is_some()).then(|| self.operands[next]);
             next += usize::from(given.is_some());
-            match (place, given) {
+            let operand = match (place, given) {
                 (Place::Register(class, sub), Some(Operand::Reg(reg, _))) => {
-                    args.push(Operand::Reg(self.place(reg, class)?, RegMode { sub, ..RegMode::PLAIN }));
+                    Operand::Reg(self.place(reg, class)?, RegMode { sub, ..RegMode::PLAIN })
                 }
                 (Place::Fixed(name, class), Some(Operand::Reg(reg, _))) => {
-                    fixed.push((name, self.place(reg, class)?))
+                    fixed.push((name, self.place(reg, class)?));
+                    continue;
                 }
                 (Place::Immediate(_), Some(given)) if let Some(value) = immediate(self.f, given) => {
-                    args.push(Operand::Imm(value));
+                    Operand::Imm(value)
                 }
                 (Place::Load(_), Some(Operand::Reg(reg, _))) if folds && let Some(load) = self.f.def(reg) => {
-                    let top = self.operands.len();
                     self.access(load)?;
-                    args.extend(self.operands.drain(top..));
+                    continue;
                 }
-                (Place::Memory | Place::Load(_), Some(_)) => {
-                    let end = next - 1 + self.set.address.map_or(0, |(_, operands)| operands);
-                    args.extend_from_slice(self.operands.get(next - 1..end).ok_or_else(|| misfit(form))?);
-                    next = end;
+                (Place::Memory | Place::Load(_), Some(_))
+                    if let Some((_, count)) =
+                        self.set.address.filter(|&(_, count)| next - 1 + count <= first) =>
+                {
+                    self.operands.extend_from_within(next - 1..next - 1 + count);
+                    next += count - 1;
+                    continue;
                 }
-                (Place::Any, Some(given)) => args.push(given),
-                (Place::Undefined(class), _) => args.push(self.undefined(class).into()),
-                (Place::Number(value), _) => args.push(Operand::Imm(value)),
-                (Place::Index(index), _) => args.push(Operand::SubRegIndex(index)),
+                (Place::Any, Some(given)) => given,
+                (Place::Undefined(class), _) => self.undefined(class).into(),
+                (Place::Number(value), _) => Operand::Imm(value),
+                (Place::Index(index), _) => Operand::SubRegIndex(index),
                 _ => return Err(misfit(form)),
-            }
-        }
-        self.operands.truncate(mark.operands);
-        for &(name, value) in &fixed {
-            self.copy(Operand::phys(name), value.into());
+            };
+            self.operands.push(operand);
         }
 
         let implicit = |name, flags| Operand::Phys(name, RegMode::with(RegFlags::IMPLICIT | flags));
-        let wanted = into;
-        let mut results = SmallVec::<[Operand; 2]>::new();
+        let mut explicit = 0;
+        for &place in &form.results {
+            match place {
+                Place::Fixed(name, _) => self.operands.push(implicit(name, RegFlags::DEF)),
+                _ => explicit += 1,
+            }
+        }
+        for &name in &form.writes {
+            self.operands.push(implicit(name, RegFlags::DEF | RegFlags::DEAD));
+        }
+        for &(name, value) in &fixed {
+            self.copy(Operand::phys(name), value.into());
+            self.operands.push(implicit(name, RegFlags::empty()));
+        }
+        for &name in &form.reads {
+            self.revive(name);
+            self.operands.push(implicit(name, RegFlags::empty()));
+        }
+
+        let (first_result, wanted) = (self.operands.len(), into.map(Operand::from));
         for &place in &form.results {
             let (Place::Register(class, _) | Place::Fixed(_, class)) = place else { continue };
             let reg = match into.take() {
@@ -222,32 +240,25 @@ impl Selector<'_> {
                 _ => self.new_reg(class),
             };
             self.operands.push(reg.into());
-            match place {
-                Place::Fixed(name, _) => args.push(implicit(name, RegFlags::DEF)),
-                _ => results.push(reg.into()),
-            }
         }
-        args.extend(form.writes.iter().map(|&name| implicit(name, RegFlags::DEF | RegFlags::DEAD)));
-        args.extend(fixed.iter().map(|&(name, _)| implicit(name, RegFlags::empty())));
-        for &name in &form.reads {
-            self.revive(name);
-            args.push(implicit(name, RegFlags::empty()));
-        }
-
+        let (args, results) = self.operands[first..].split_at(first_result - first);
         // What holds of the matched result says nothing of a wider one that is then cut down.
         let mut flags = form.flags
-            | if results.first() == wanted.map(Operand::from).as_ref() { flags } else { Flags::empty() };
-        if self.f.opcode(self.root).has(Traits::SIDE_EFFECTS) {
+            | if !flags.is_empty() && results.first() == wanted.as_ref() { flags } else { Flags::empty() };
+        if flags.contains(Flags::NOFPEXCEPT) && self.f.opcode(self.root).has(Traits::SIDE_EFFECTS) {
             flags.remove(Flags::NOFPEXCEPT);
         }
-        let spec = InstSpec::new(form.opcode, &results, &args).flags(flags).located(self.location);
+        let spec = InstSpec::new(form.opcode, &results[..explicit], args).flags(flags).located(self.location);
         self.f.insert(self.position, spec.accesses(&self.accesses[mark.accesses..]));
         self.accesses.truncate(mark.accesses);
         for (index, &place) in form.results.iter().enumerate() {
+            let result = self.operands[first_result + index];
+            self.operands[mark.operands + index] = result;
             if let Place::Fixed(name, _) = place {
-                self.copy(self.operands[mark.operands + index], Operand::phys(name));
+                self.copy(result, Operand::phys(name));
             }
         }
+        self.operands.truncate(mark.operands + form.results.len());
         Ok(())
     }
 

@@ -1,25 +1,33 @@
 //! Finding the best pattern that matches and whose instructions all have a form.
 
-use smallvec::SmallVec;
-
 use super::Selector;
 use super::apply::Application;
-use super::choose::{Choices, Chooser, Input};
+use super::choose::{Chooser, Input};
 use crate::mir::{Inst, Operand, Reg};
 use crate::pass::Cause;
-use crate::rule::{Action, Expr, Match, Query, Shelf, Sort, Subject, Value};
+use crate::rule::{Action, Expr, Form, Match, Query, Shelf, Sort, Subject, Value};
 
 /// How deep matchers may call one another. A chain of carries is cut here.
 const MAX_MATCHER_DEPTH: usize = 8;
 
 #[inline]
-fn input(found: &mut Match<'_, '_>, expr: &Expr, sort: Sort) -> Option<Input> {
-    if let (&Expr::Var(var), Sort::Value) = (expr, sort)
-        && let Operand::Reg(reg, _) = found.bindings.operand(var)
-        && found.rule.pattern.variable(var).form.is_register()
-    {
-        return Some(Input::Operand(reg.into()));
+fn input(found: &mut Match<'_, '_>, expr: &Expr, sort: Sort, computed: &mut Vec<Value>) -> Option<Input> {
+    match (expr, sort) {
+        (&Expr::Var(var), Sort::Value | Sort::Operand | Sort::Predicate) => {
+            Some(match found.rule.pattern.variable(var).form {
+                Form::Instruction(node) => Input::Inst(found.bindings.inst(node)),
+                _ => Input::Operand(found.bindings.operand(var)),
+            })
+        }
+        _ => evaluate(found, expr, sort, computed),
     }
+}
+
+fn evaluate(found: &mut Match<'_, '_>, expr: &Expr, sort: Sort, computed: &mut Vec<Value>) -> Option<Input> {
+    let mut keep = |value, number| {
+        computed.push(value);
+        Input::Computed(computed.len() as u32 - 1, number)
+    };
     Some(match found.value(expr, sort)? {
         Value::Reg(reg) => Input::Operand(reg.into()),
         Value::Inst(inst) => Input::Inst(inst),
@@ -28,10 +36,13 @@ fn input(found: &mut Match<'_, '_>, expr: &Expr, sort: Sort) -> Option<Input> {
             let value = i64::try_from(value).or(u64::try_from(value).map(u64::cast_signed));
             Input::Operand(Operand::Imm(value.ok()?))
         }
-        Value::Bits(bits) => Input::Bits(bits),
+        Value::Bits(bits) => {
+            let number = bits.to_i64();
+            keep(Value::Bits(bits), number)
+        }
         Value::Type(ty) => Input::Type(ty),
         Value::Predicate(predicate) => Input::Operand(Operand::Predicate(predicate)),
-        Value::Mask(lanes) => Input::Mask(lanes),
+        mask @ Value::Mask(_) => keep(mask, None),
         Value::Text(word) => Input::Operand(Operand::Keyword(word)),
         Value::Operand(operand) => Input::Operand(operand),
     })
@@ -57,20 +68,22 @@ impl<'a> Selector<'a> {
             observer.searching(shelf, subject, &mut query);
         }
         let may_call = self.depth < MAX_MATCHER_DEPTH;
-        let (mut inputs, mut choices) = (SmallVec::new(), Choices::new());
+        let Selector { inputs, choices, computed, .. } = self;
+        let (first_input, first_choice) = (inputs.len(), choices.len());
         let (rule, case, program) = self.matcher.find(shelf, &mut query, subject, |found, case| {
             let Action::Select(program) = &case.action else { return None };
-            inputs.clear();
+            inputs.truncate(first_input);
+            choices.truncate(first_choice);
             for (expr, sort) in program.inputs() {
-                inputs.push(input(found, expr, *sort)?);
+                inputs.push(input(found, expr, *sort, computed)?);
             }
-            ((may_call || !program.calls_matcher) && chooser.choose(program, &inputs, &mut choices))
+            ((may_call || !program.calls_matcher) && chooser.choose(program, &inputs[first_input..], choices))
                 .then_some(program)
         })?;
         if self.observer.is_some() {
             self.fired.push((Cause::Rule(rule, case), matched));
         }
-        Some(Application { program, inputs, choices, matched })
+        Some(Application { program, first_input, first_choice, matched })
     }
 
     /// Tells the observer of the patterns that have run since the last time.

@@ -15,7 +15,6 @@ mod walk;
 pub use example::run_pattern_example;
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::banks::SelectBanks;
 use super::{Cause, Context, Failure, Observer, Pass};
@@ -23,7 +22,7 @@ use crate::analysis::Analyses;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Function, Inst, MemAccess, ModuleInfo, Operand, Position, Properties, Reg, Text};
 use crate::rule::selection::{ClassId, InstructionSet};
-use crate::rule::{Editor, Matcher, Setting};
+use crate::rule::{Editor, Matcher, Setting, Value};
 use crate::text;
 
 /// Rust code that a pattern calls by name. It is given its arguments, may emit instructions, and yields
@@ -120,7 +119,11 @@ pub struct Selector<'a> {
     /// How many patterns are running inside the root's.
     depth: usize,
     /// The matched values that another took over, with `Gives`.
-    renamed: SmallVec<[(Reg, Reg); 2]>,
+    renamed: Vec<(Reg, Reg)>,
+    /// The inputs and the choices of form of each pattern that has matched for the root.
+    inputs: Vec<choose::Input>,
+    choices: Vec<choose::Choice>,
+    computed: Vec<Value>,
     /// The operands and memory operands of the instructions that are being built.
     operands: Vec<Operand>,
     accesses: Vec<MemAccess>,
@@ -169,8 +172,11 @@ impl Pass for Select {
             location: Text::EMPTY,
             first_new: first_emitted,
             depth: 0,
-            renamed: SmallVec::new(),
-            operands: Vec::new(),
+            renamed: Vec::new(),
+            inputs: Vec::new(),
+            choices: Vec::new(),
+            computed: Vec::new(),
+            operands: Vec::with_capacity(32),
             accesses: Vec::new(),
             orphans: Vec::new(),
         };

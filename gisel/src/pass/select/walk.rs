@@ -28,9 +28,29 @@ fn postorder(f: &Function) -> (Vec<Block>, Vec<Block>) {
     (order, f.blocks().filter(|block| !seen[block.index()]).collect())
 }
 
+/// Gives each `DBG_VALUE` of a constant the number itself, since the constant's register is about to go.
+fn describe_constants(f: &mut Function) {
+    let is_located = |inst| f.debug_location(inst) != crate::mir::Text::EMPTY;
+    if !f.blocks().filter_map(|block| f.last_inst(block)).any(is_located) {
+        return;
+    }
+    let constant = |inst| match *f.args(inst) {
+        [Operand::Reg(reg, _), offset, ..] if offset.imm().is_none() && !f.ty(reg).is_vector() => Some((
+            inst,
+            super::choose::immediate(f, reg.into())
+                .filter(|_| f.def_by(reg, Opcode::G_CONSTANT).is_some())?,
+        )),
+        _ => None,
+    };
+    let found: Vec<_> =
+        f.insts().filter(|&inst| f.opcode(inst) == Opcode::DBG_VALUE).filter_map(constant).collect();
+    found.into_iter().for_each(|(inst, value)| f.set_arg(inst, 0, Operand::Imm(value)));
+}
+
 impl Selector<'_> {
     pub(super) fn select_function(&mut self) -> Result<(), Refusal> {
         let (reachable, unreachable) = postorder(self.f);
+        describe_constants(self.f);
         for &block in unreachable.iter().chain(&reachable) {
             let mut next = self.f.first_inst(block);
             while let Some(phi) = next.filter(|&inst| self.f.opcode(inst).is_phi()) {
@@ -52,6 +72,9 @@ impl Selector<'_> {
         (self.root, self.position, self.location) = (root, position, self.f.debug_location(root));
         self.first_new = self.f.inst_capacity();
         self.renamed.clear();
+        self.inputs.clear();
+        self.choices.clear();
+        self.computed.clear();
     }
 
     /// Makes each incoming constant in the block that it comes from. That goes before the block's branch
@@ -114,8 +137,12 @@ impl Selector<'_> {
         if opcode == Opcode::G_BR && self.f.args(inst)[0].block() == self.f.next_block(block) {
             return Ok(true);
         }
-        let results: SmallVec<[Reg; 2]> = self.f.result_regs(inst).collect();
-        self.select_generic(inst, &results).map(|()| true)
+        match *self.f.results(inst) {
+            [] => self.select_generic(inst, &[])?,
+            [Operand::Reg(only, _)] => self.select_generic(inst, &[only])?,
+            _ => self.select_generic(inst, &self.f.result_regs(inst).collect::<SmallVec<[Reg; 4]>>())?,
+        }
+        Ok(true)
     }
 
     /// Emits what the generic `inst` does, into `results`.
@@ -230,14 +257,21 @@ impl Selector<'_> {
     /// Erases `inst`, and at once whatever only it kept alive, so that use counts stay exact.
     #[inline]
     fn erase(&mut self, inst: Inst) {
-        self.orphans.push(inst);
-        while let Some(dead) = self.orphans.pop() {
+        let mut next = Some(inst);
+        while let Some(dead) = next {
             if self.f.is_live(dead) {
                 self.f.erase(dead);
-                let f = &*self.f;
-                let defs = f.arg_regs(dead).filter(|&reg| f.use_count(reg) == 0).filter_map(|reg| f.def(reg));
-                self.orphans.extend(defs.filter(|&def| f.opcode(def).is_generic() && f.is_dead(def)));
+                for reg in self.f.arg_regs(dead) {
+                    if self.f.use_count(reg) == 0
+                        && let Some(def) = self.f.def(reg)
+                        && self.f.opcode(def).is_generic()
+                        && self.f.is_dead(def)
+                    {
+                        self.orphans.push(def);
+                    }
+                }
             }
+            next = self.orphans.pop();
         }
     }
 }

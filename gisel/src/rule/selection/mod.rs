@@ -11,4 +11,4 @@ mod table;
 pub use program::Program;
 pub(crate) use program::{Argument, Key, Node, Site};
 pub use table::{ClassId, InstructionSet};
-pub(crate) use table::{Form, Place};
+pub(crate) use table::{Form, Kinds, Place};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::table::{Callee, ClassId, FamilyId, InstructionSet, Place, Yield};
+use super::table::{Callee, ClassId, FamilyId, InstructionSet, Kinds, Yield};
 use crate::mir::Name;
 use crate::rule::{Expr, Fault, Sort, Term, TermKind};
 
@@ -63,18 +63,9 @@ pub(crate) enum Argument {
 }
 
 impl Argument {
-    #[inline]
-    pub(crate) fn may_fill(self, place: Place) -> bool {
-        use Argument::*;
-        match place {
-            Place::Register(..) | Place::Fixed(..) => matches!(self, Value(_) | Made(Yield::Register)),
-            Place::Immediate(_) => {
-                matches!(self, Value(_) | Constant(_) | Number(_) | Made(Yield::Immediate))
-            }
-            Place::Memory => matches!(self, Access(_) | Made(Yield::Memory)),
-            Place::Load(_) => matches!(self, Value(_)),
-            _ => self == Made(Yield::Other),
-        }
+    /// The [`Kinds`] that it is in any match. A value may be a constant or a load too.
+    fn kinds(self) -> u64 {
+        [Kinds::REGISTER, Kinds::IMMEDIATE, Kinds::MEMORY, Kinds::OTHER][self.kind() as usize]
     }
 
     fn kind(self) -> Yield {
@@ -93,6 +84,7 @@ pub(crate) struct Site {
     pub(crate) family: FamilyId,
     pub(crate) key: Key,
     pub(crate) args: Vec<Argument>,
+    pub(crate) kinds: Kinds,
 }
 
 /// A compiled `apply`.
@@ -417,13 +409,18 @@ impl Loader<'_> {
 
     fn instruction(&mut self, term: &Term, family: FamilyId, args: &[Term]) -> Result<Loaded, Fault> {
         let (nodes, Loaded { yields: args, key, .. }) = self.terms(args)?;
-        let forms = self.set.members(family).iter().map(|member| &self.set.forms[member.form as usize]);
-        let mut fitting = forms.filter(|form| {
-            let places = form.operands.iter().filter(|place| place.takes_argument());
-            places.clone().count() == args.len() && places.zip(&args).all(|(&place, arg)| arg.may_fill(place))
+        let possible = args.iter().map(|argument| match argument {
+            Argument::Value(_) => Kinds::REGISTER | Kinds::IMMEDIATE | Kinds::LOAD,
+            _ => argument.kinds(),
         });
+        let possible = Kinds::of(possible);
+        let members = self.set.members(family).iter();
+        let fitting =
+            members.filter(|member| possible.is_some_and(|possible| possible.includes(member.kinds)));
+        let mut fitting = fitting.map(|member| &self.set.forms[member.form as usize]);
+        let kinds = Kinds::of(args.iter().map(|argument| argument.kinds()));
         let (head, _) = term.call().expect("an instruction is a call");
-        let Some(results) = fitting.next().map(|form| form.results.len()) else {
+        let Some((results, kinds)) = fitting.next().map(|form| form.results.len()).zip(kinds) else {
             let given = describe(&args.iter().map(|argument| argument.kind()).collect::<Vec<_>>());
             return Err(term.fault(format!("no form of `{head}` takes {given}")));
         };
@@ -431,7 +428,7 @@ impl Loader<'_> {
             return Err(term.fault(format!("the forms of `{head}` differ in their number of results")));
         }
         let node = Node::Instruction { site: self.program.sites.len(), args: nodes, inherits_flags: false };
-        self.program.sites.push(Site { family, key: key.unwrap_or(Key::Root), args });
+        self.program.sites.push(Site { family, key: key.unwrap_or(Key::Root), args, kinds });
         Ok(Loaded { key, ..Loaded::new(node, vec![Argument::Made(Yield::Register); results]) })
     }
 }

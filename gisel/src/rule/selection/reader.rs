@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::signature::Signature;
-use super::table::{Callee, Class, ClassId, Form, InstructionSet, Member, TypeKey, Yield};
+use super::table::{Callee, Class, ClassId, Form, InstructionSet, Kinds, Member, TypeKey, Yield};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::mir::{Flags, Llt, Name, Opcode};
 use crate::rule::{Fault, Term, TermKind};
@@ -46,6 +46,7 @@ impl InstructionSet {
             integer_bank: Name::new(""),
             float_bank: Name::new(""),
             classes: Vec::new(),
+            integer_classes: Vec::new(),
             registers: Default::default(),
             features: Vec::new(),
             forms: Vec::new(),
@@ -58,6 +59,7 @@ impl InstructionSet {
         for (kind, source, record) in records {
             RECORDS[kind].1(&mut set, &record).map_err(|fault| fault.in_source(source))?;
         }
+        set.integer_classes = (0..=64).map(|size| set.search_classes(set.integer_bank, size)).collect();
         Ok(set)
     }
 
@@ -175,10 +177,10 @@ impl InstructionSet {
                 reads: names(reads)?,
                 writes: names(writes)?,
                 flags: flags.ok_or_else(|| record.fault("`flags` takes MIR's instruction flags"))?,
-                commutes: words(commutes)? == ["true"],
+
                 align: align.ok_or_else(|| record.fault("`align` takes a number of bytes"))?,
             };
-            let families = names(family)?;
+            let (families, commutes) = (names(family)?, words(commutes)? == ["true"]);
             // A twin comes first, so that it wins wherever the CPU has it.
             let variants =
                 twin.map(|(prefix, needs)| (prefix.as_str(), needs)).into_iter().chain([("", needs)]);
@@ -187,12 +189,30 @@ impl InstructionSet {
                     let text = fill(term, &instance)?;
                     let Signature { results, opcode, operands } =
                         Signature::parse(&text, self).map_err(|message| term.fault(message))?;
+                    let kinds = Kinds::of(operands.iter().filter_map(|place| place.kind()));
+                    let too_many =
+                        || term.fault(format!("a form takes fewer than {} arguments", Kinds::MAX_ARGUMENTS));
+                    let kinds = kinds.ok_or_else(too_many)?;
+                    let commutes = commutes
+                        && operands
+                            .iter()
+                            .filter_map(|place| place.kind())
+                            .take(2)
+                            .filter(|&kind| kind != Kinds::MEMORY)
+                            .count()
+                            == 2;
                     let spelling = format!("{prefix}{opcode}");
                     let align = if prefix.is_empty() { shared.align } else { 1 };
                     let form =
                         Form { opcode: Opcode::named(&spelling), results, operands, align, ..shared.clone() };
-                    let member =
-                        Member { key: TypeKey::Any, bank: None, needs, form: self.forms.len() as u32 };
+                    let member = Member {
+                        key: TypeKey::Any,
+                        bank: None,
+                        needs,
+                        kinds,
+                        commutes,
+                        form: self.forms.len() as u32,
+                    };
                     if form.opcode.index().is_none() {
                         self.name_form(opcode, member, &form);
                         self.name_form(&spelling, member, &form);

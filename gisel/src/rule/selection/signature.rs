@@ -28,6 +28,9 @@ impl<'a> Signature<'a> {
         if !results.iter().all(|result| matches!(result, Place::Register(_, None) | Place::Fixed(..))) {
             return Err(format!("each result of `{opcode}` must be a register class or a `$register`"));
         }
+        if !results.is_sorted_by_key(|result| matches!(result, Place::Fixed(..))) {
+            return Err(format!("the `$register` results of `{opcode}` must come last"));
+        }
         let operands = places(operands)?;
         if set.address.is_none()
             && operands.iter().any(|place| matches!(place, Place::Memory | Place::Load(_)))

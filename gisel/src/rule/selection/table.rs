@@ -56,8 +56,17 @@ pub(crate) enum Place {
 }
 
 impl Place {
-    pub(crate) fn takes_argument(self) -> bool {
-        !matches!(self, Place::Undefined(_) | Place::Number(_) | Place::Index(_))
+    /// The one of [`Kinds`] that its argument must be, if it takes one.
+    #[inline]
+    pub(crate) fn kind(self) -> Option<u64> {
+        match self {
+            Place::Register(..) | Place::Fixed(..) => Some(Kinds::REGISTER),
+            Place::Immediate(_) => Some(Kinds::IMMEDIATE),
+            Place::Load(_) => Some(Kinds::LOAD),
+            Place::Memory => Some(Kinds::MEMORY),
+            Place::Any => Some(Kinds::OTHER),
+            Place::Undefined(_) | Place::Number(_) | Place::Index(_) => None,
+        }
     }
 }
 
@@ -70,8 +79,6 @@ pub(crate) struct Form {
     pub(crate) reads: Vec<Name>,
     pub(crate) writes: Vec<Name>,
     pub(crate) flags: Flags,
-    /// Whether its first two arguments may be exchanged.
-    pub(crate) commutes: bool,
     /// The alignment that its memory operand must have.
     pub(crate) align: u64,
 }
@@ -89,13 +96,54 @@ pub(crate) enum TypeKey {
 impl TypeKey {
     /// `ty` has no pointers.
     #[inline]
-    pub(crate) fn covers(self, ty: Llt) -> bool {
+    pub(crate) fn covers(self, ty: Llt, size: u32) -> bool {
         match self {
             TypeKey::Any => true,
             TypeKey::Type(only) => ty == only,
-            TypeKey::Size(size) => ty.size() == size,
-            TypeKey::Vector(size) => ty.is_vector() && ty.size() == size,
+            TypeKey::Size(only) => size == only,
+            TypeKey::Vector(only) => size == only && ty.is_vector(),
         }
+    }
+}
+
+/// The kinds of operand that each position of an argument list may hold, packed so that one test rules out
+/// most forms. A bit after the last position gives the length.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
+pub(crate) struct Kinds(u64);
+
+impl Kinds {
+    pub(crate) const MAX_ARGUMENTS: usize = 10;
+    pub(crate) const REGISTER: u64 = 1;
+    pub(crate) const IMMEDIATE: u64 = 2;
+    pub(crate) const LOAD: u64 = 4;
+    pub(crate) const MEMORY: u64 = 8;
+    pub(crate) const OTHER: u64 = 16;
+    const END: u64 = 32;
+    const STRIDE: usize = 6;
+
+    /// None if there are too many.
+    pub(crate) fn of(positions: impl IntoIterator<Item = u64>) -> Option<Kinds> {
+        let mut positions = positions.into_iter().chain([Kinds::END]).enumerate();
+        positions.try_fold(Kinds(0), |all, (index, kinds)| {
+            (index < Kinds::MAX_ARGUMENTS).then(|| all.with(index, kinds))
+        })
+    }
+
+    #[inline]
+    pub(crate) fn with(self, index: usize, kinds: u64) -> Kinds {
+        Kinds(self.0 | kinds << (Kinds::STRIDE * index))
+    }
+
+    #[inline]
+    pub(crate) fn includes(self, other: Kinds) -> bool {
+        other.0 & !self.0 == 0
+    }
+
+    /// The same with the first two positions exchanged.
+    #[inline]
+    pub(crate) fn swapped(self) -> Kinds {
+        let differences = (self.0 ^ self.0 >> Kinds::STRIDE) & (Kinds::END - 1);
+        Kinds(self.0 ^ differences ^ differences << Kinds::STRIDE)
     }
 }
 
@@ -106,6 +154,9 @@ pub(crate) struct Member {
     pub(crate) bank: Option<Name>,
     /// A bit for each of [`InstructionSet::features`].
     pub(crate) needs: u64,
+    pub(crate) kinds: Kinds,
+    /// Whether its first two arguments may be exchanged.
+    pub(crate) commutes: bool,
     pub(crate) form: u32,
 }
 
@@ -131,6 +182,8 @@ pub struct InstructionSet {
     pub(crate) integer_bank: Name,
     pub(crate) float_bank: Name,
     pub(crate) classes: Vec<Class>,
+    /// The class of each small size in the integer bank, where nearly all values are.
+    pub(crate) integer_classes: Vec<Option<ClassId>>,
     pub(crate) registers: IndexMap<Name, ClassId, FxBuildHasher>,
     pub(crate) features: Vec<Name>,
     pub(crate) forms: Vec<Form>,
@@ -186,6 +239,13 @@ impl InstructionSet {
     /// The class for a value of `size` bits in `bank`.
     #[inline]
     pub(crate) fn class_for(&self, bank: Name, size: u32) -> Option<ClassId> {
+        match self.integer_classes.get(size as usize) {
+            Some(&class) if bank == self.integer_bank => class,
+            _ => self.search_classes(bank, size),
+        }
+    }
+
+    pub(super) fn search_classes(&self, bank: Name, size: u32) -> Option<ClassId> {
         let index = self.classes.iter().position(|class| class.bank == bank && class.sizes.contains(&size));
         index.map(|index| ClassId(index as u8))
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -32,8 +33,6 @@ pub(crate) struct Args {
     gisel: Option<PathBuf>,
 }
 
-/// The rounds of work in one timed run.
-const ROUNDS: u32 = 2;
 /// The most functions of one file that may make LLVM's GlobalISel loop.
 const MAX_HANGS: usize = 16;
 
@@ -102,21 +101,34 @@ fn measure(program: &Program, builds: &[Build; 3], args: &Args) -> Result<[Optio
     Ok([Some(size), count, time])
 }
 
+/// The count depends only on the executable and its script, so it is kept under a hash of those.
 fn instructions(program: &Program, build: &Build) -> Result<f64> {
+    let mut hasher = DefaultHasher::new();
+    for file in [build.executable.as_os_str()]
+        .into_iter()
+        .chain(program.arguments(1).iter().skip(1).map(AsRef::as_ref))
+    {
+        fs::read(file)?.hash(&mut hasher);
+    }
+    let path = corpus::cache().join(format!("counts/{:016x}", hasher.finish()));
+    let path = corpus::cached(path, |new| Ok(fs::write(new, count_instructions(program, build)?)?))?;
+    Ok(fs::read_to_string(path)?.parse()?)
+}
+
+fn count_instructions(program: &Program, build: &Build) -> Result<String> {
     let mut valgrind = Command::new("valgrind");
     valgrind.args(["--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]);
     let report =
         String::from_utf8(output(valgrind.arg(&build.executable).args(program.arguments(1)))?.stderr)?;
     let (_, count) =
         report.lines().find_map(|line| line.split_once("refs:")).context("valgrind gave no count")?;
-    Ok(count.trim().replace(',', "").parse()?)
+    Ok(count.trim().replace(',', ""))
 }
 
 fn cpu_milliseconds(program: &Program, build: &Build) -> Result<f64> {
     let mut shell = Command::new("bash");
     shell.env("LC_ALL", "C").args(["-c", r#"TIMEFORMAT='%3U %3S'; time "$@" >/dev/null"#, "bash"]);
-    let report =
-        String::from_utf8(output(shell.arg(&build.executable).args(program.arguments(ROUNDS)))?.stderr)?;
+    let report = String::from_utf8(output(shell.arg(&build.executable).args(program.arguments(1)))?.stderr)?;
     report.split_whitespace().rev().take(2).map(|seconds| Ok(1000.0 * seconds.parse::<f64>()?)).sum()
 }
 

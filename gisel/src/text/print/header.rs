@@ -9,13 +9,14 @@ use crate::text::syntax::{self, FRAME_PROPERTIES, PROPERTIES};
 use crate::text::yaml;
 
 /// The fields that a pass can bring into being.
-const ADDED: [&str; 11] = [
+const ADDED: [&str; 12] = [
     "name",
     "exposesReturnsTwice",
     "legalized",
     "regBankSelected",
     "selected",
     "failedISel",
+    "noPhis",
     "frameInfo",
     "fixedStack",
     "stack",
@@ -92,6 +93,10 @@ impl<'a> Printer<'a> {
                 self.key(key).put(" ").put(&yaml::quote(&header.name)).put("\n");
             }
             "registers" => header.origin.iter().for_each(|origin| self.registers(origin, changed)),
+            // Expanding a selected pseudo-instruction may add a phi after LLVM has found none.
+            "noPhis" if changed.contains(Properties::SELECTED) => {
+                self.key(key).put(" false\n");
+            }
             // LLVM works these out when they are missing, and refuses them when they are wrong.
             "noPhis" | "noVRegs" if matches!(yaml::boolean(value), Ok(true)) && self.has_changed() => {}
             // These name instructions by their positions.

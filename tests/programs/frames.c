@@ -1,4 +1,5 @@
-// Dynamic allocas, frame addresses, computed goto, sibling calls, mask tables and roots. Exits 0 if all is well.
+// Dynamic allocas, frame addresses, computed goto, sibling calls, mask tables, roots and rounding modes.
+// Exits 0 if all is well.
 #include <errno.h>
 #include <math.h>
 #include <stdint.h>
@@ -70,9 +71,19 @@ APART static int roots(double square) {
   return good && isnan(sqrt(-square)) && errno == EDOM;
 }
 
+APART static int rounds(int mode) {
+  volatile double near = 1, tiny = 0x1p-80;
+  volatile long double far = -1;
+  __builtin_set_flt_rounds(mode);
+  near += tiny, far -= tiny;
+  int seen = __builtin_flt_rounds();
+  __builtin_set_flt_rounds(1);
+  return seen == mode && (near > 1) == (mode == 2) && (far < -1) == (mode == 3);
+}
+
 int main(void) {
   int three = opaque;
   return !(allocates(three) && knows_its_place() && interpret("\1\2\1\2") == 18 && is_even(10000000 + three - 3) &&
            lends(three) == 3 && low_bits(-three, three) == 5 && other_bits(-three, three) == 4 && !&missing &&
-           roots(three));
+           roots(three) && rounds(three) && rounds(three - 1) && rounds(three - 2) && rounds(three - 3));
 }

@@ -37,12 +37,17 @@ pub(super) fn red_zone(cx: &mut Selector<'_>, _: &[Operand]) -> Result<(), Refus
 
 /// Selects `G_DYN_STACKALLOC`. Its size is already a multiple of the stack's alignment.
 pub(super) fn allocate(cx: &mut Selector<'_>, inst: Inst) -> Result<(), Refusal> {
-    if attribute(cx.module(), cx.function(), "probe-stack").is_some() {
-        return Err(Refusal::new("a dynamic allocation with stack probes is not supported"));
-    }
     let (size, align) = (cx.function().args(inst)[0], number(cx, cx.function().args(inst)[1])?);
-    let old = cx.get(name!("rsp"))?;
-    let mut new = cx.emit(name!("SUB64rr"), &[old.into(), size], None)?[0];
+    let mut new = match attribute(cx.module(), cx.function(), "probe-stack") {
+        None => {
+            let old = cx.get(name!("rsp"))?;
+            cx.emit(name!("SUB64rr"), &[old.into(), size], None)?[0]
+        }
+        Some("inline-asm") => cx.emit(name!("PROBED_ALLOCA_64"), &[size], None)?[0],
+        Some(routine) => {
+            return Err(Refusal::new(format!("probing the stack with `{routine}` is not supported")));
+        }
+    };
     if align > 16 {
         let mask = i32::try_from(-align).map_err(|_| Refusal::new("its alignment is too large"))?;
         new = cx.emit(name!("AND64ri32"), &[new.into(), Operand::Imm(mask.into())], None)?[0];

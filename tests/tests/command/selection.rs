@@ -20,4 +20,5 @@ fn threads_have_their_own_variables_and_share_atomics() {
 #[test]
 fn frames_jumps_and_tables_work() {
     run_at_each_level("frames.c", &[]);
+    run_at_each_level("frames.c", &["-fstack-clash-protection"]);
 }

@@ -39,6 +39,13 @@ pub(super) static COMBINES: &[Native] = &[
         [G_STORE],
         merge
     ),
+    native!(
+        "memory",
+        "store_field",
+        "Replacing whole bytes of a word in memory stores only those bytes.",
+        [G_STORE],
+        store_field
+    ),
 ];
 
 /// Whether `location` still holds at `store` what `load` read from it.
@@ -116,6 +123,38 @@ fn narrow_update(cx: &mut Editor, store: Inst) -> bool {
     true
 }
 
+fn store_field(cx: &mut Editor, store: Inst) -> bool {
+    let f = &*cx.b.f;
+    let (value, pointer) = (f.arg(store, 0), f.arg(store, 1));
+    let Some(or) = f.def_by(value, Opcode::G_OR).filter(|_| !cx.setting.legalized) else { return false };
+    let parts = [0, 1].into_iter().find_map(|side| {
+        let and = f.def_by(f.arg(or, side), Opcode::G_AND)?;
+        let load = f.def_by(f.arg(and, 0), Opcode::G_LOAD)?;
+        let cleared = constant_arg(f, and, 1)?.not();
+        let (low, bits) = (cleared.trailing_zeros(), cleared.count_ones());
+        let is_field = low % 8 == 0 && [8, 16, 32].contains(&bits) && cleared.lshr(low + bits).is_zero();
+        let is_same_place =
+            || Location::of(f, store).is_some_and(|here| is_unchanged_since(f, load, store, &here));
+        (is_field && is_same_place()).then_some((f.arg(or, 1 - side), cleared, low, bits))
+    });
+    let (Some((field, cleared, low, bits)), Some(access)) = (parts, scalar_access(f, store)) else {
+        return false;
+    };
+    if access.ty != f.ty(value)
+        || bits == access.ty.width()
+        || !f.has_one_use(value)
+        || !cx.analyses.known_bits(f, field).zeros().or(&cleared).is_ones()
+    {
+        return false;
+    }
+    let (offset, part) = (byte_offset(&cx.b.machine, access.ty.width(), low, bits).into(), Llt::scalar(bits));
+    let shifted = cx.b.before(store).shift(Opcode::G_LSHR, field, low);
+    let (narrow, address) = (cx.b.cast(Opcode::G_TRUNC, part, shifted), cx.b.offset(pointer, offset));
+    cx.b.store(narrow, address, access.part(offset, part));
+    cx.b.erase(store);
+    true
+}
+
 /// What a store writes, in a form that can be joined to its neighbour's.
 enum Piece {
     Constant(Bits),
@@ -169,12 +208,17 @@ pub(super) fn widened(first: MemAccess, ty: Llt, others: impl IntoIterator<Item 
 
 fn merge(cx: &mut Editor, store: Inst) -> bool {
     let f = &*cx.b.f;
+    let word = cx.b.machine.pointer_width;
+    // Two words make a vector, which is cheap to come by only if it is zero.
     let width_of = |store| {
-        scalar_access(f, store).filter(|_| f.ty(f.arg(store, 0)).is_scalar()).map(|access| access.ty.width())
+        let (value, memory) = (f.arg(store, 0), f.accesses(store).first()?.ty);
+        if memory.size() == word {
+            f.literal(value).filter(|literal| literal.to_i64() == Some(0)).map(|_| word)
+        } else {
+            scalar_access(f, store).filter(|_| f.ty(value).is_scalar()).map(|_| memory.width())
+        }
     };
-    let fits = |&bits: &u32| {
-        bits.is_power_of_two() && 2 * bits <= cx.b.machine.pointer_width && !cx.setting.legalized
-    };
+    let fits = |&bits: &u32| bits.is_power_of_two() && bits <= word && !cx.setting.legalized;
     let (Some(bits), Some(here)) = (width_of(store).filter(fits), Location::of(f, store)) else {
         return false;
     };
@@ -199,14 +243,17 @@ fn merge(cx: &mut Editor, store: Inst) -> bool {
         Some((pair, joined?))
     });
     let Some(([first, second], piece)) = found else { return false };
-    let (ty, pointer) = (Llt::scalar(2 * bits), f.arg(first, 1));
-    if !cx.allows(Opcode::G_STORE, &[ty, f.ty(pointer)], Some(ty)) {
+    let ty = if bits == word { Llt::vector(2, Llt::scalar(word)) } else { Llt::scalar(2 * bits) };
+    let pointer = f.arg(first, 1);
+    if !cx.allows(Opcode::G_STORE, &[ty, f.ty(pointer)], Some(ty))
+        || ty.is_vector() && !cx.setting.has_legality()
+    {
         return false;
     }
     let access = widened(f.accesses(first)[0], ty, [f.accesses(second)[0]]);
     cx.b.before(store);
     let value = match piece {
-        Piece::Constant(bits) => cx.b.constant(ty, bits),
+        Piece::Constant(bits) => cx.b.constant(ty, bits.zext_or_trunc(ty.width())),
         Piece::Field { source, low, reversed } => {
             let shifted = cx.b.shift(Opcode::G_LSHR, source, low);
             let field = cx.b.cast(Opcode::G_TRUNC, ty, shifted);

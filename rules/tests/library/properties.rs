@@ -1,6 +1,8 @@
 //! Seeded property tests against the interpreter, on mutations of the rules' examples.
 
 use fastrand::Rng;
+use gisel::diagnostic::Source;
+use gisel::legality::Table;
 use gisel::mir::{Endianness, Function, Inst, Machine, ModuleInfo};
 use gisel::pass::{Cause, Generic, Observer, Pipeline, example_machine};
 use gisel::rule::{Entry, Example, Records, RuleBook, RuleKind, RuleSet};
@@ -51,8 +53,9 @@ fn check(pipeline: &Pipeline, machine: Machine, before: &Function) -> Option<Fun
 
 #[test]
 fn each_native_combine_refines_its_input() {
-    let indexed = gisel::diagnostic::Source::new("indexed.ron", include_str!("indexed.ron"));
-    let indexed = gisel::legality::Table::parse(&[indexed]).unwrap();
+    let table =
+        Source::new("everything.ron", r#"Table(version: 1, groups: [(for: ["G_*"], rows: [(do: Legal)])])"#);
+    let table = Table::parse(&[table]).unwrap();
     for &native in gisel_rules::built_in().natives() {
         let examples =
             Example::all_of(&Entry::Native(native), example_machine(), &mut Records::default()).unwrap();
@@ -62,10 +65,7 @@ fn each_native_combine_refines_its_input() {
             let mut machine = example_machine();
             machine.endianness = endianness;
             let target = Generic::new(machine, alone.clone());
-            // Only this combine waits for hardware.
-            let pipeline = Pipeline::new(&target);
-            let pipeline =
-                if native.name == "index_access" { pipeline.legality(indexed.clone()) } else { pipeline };
+            let pipeline = Pipeline::new(&target).legality(table.clone());
             for example in examples.iter().cycle().take(300) {
                 compared +=
                     u32::from(check(&pipeline, machine, &mutated(&example.before, &mut rng)).is_some());

@@ -60,6 +60,17 @@ __attribute__((target("cx16"))) APART void atomics(u128 *p, u128 v) {
   show(#name, p, (N + 3) * sizeof(T)); }
 MASKS(signed char, 32, bytes) MASKS(short, 16, words) MASKS(int, 2, pair) MASKS(int, 16, ints) MASKS(long, 4, longs)
 
+// LLVM leaves a gather whole only for a CPU on which it is fast.
+__attribute__((target("avx2,tune=skylake"))) APART void gather(int *p) {
+  typedef int Lanes __attribute__((ext_vector_type(4)));
+  typedef _Bool Mask __attribute__((ext_vector_type(4)));
+  Lanes v;
+  memcpy(&v, p, sizeof v);
+  // The lanes that are off point far outside the array.
+  Lanes found = __builtin_masked_gather(__builtin_convertvector(v > 0, Mask), (v & 15) | (v < 0) << 30, p);
+  SHOW(found & (v > 0));
+}
+
 APART int rounding(void) { return __builtin_flt_rounds(); }
 
 int main(void) {
@@ -73,6 +84,7 @@ int main(void) {
   union { signed char b[160]; short w[80]; int i[40]; long l[20]; } data;
   for (int i = 0; i < 160; i++) data.b[i] = i * i * 37 + (int)big;
   bytes(data.b, 3); words(data.w, 3); pair(data.i, 3); ints(data.i, 3); longs(data.l, 3);
+  gather((int[16]){5, -1, 2, -9, 40, 50});
   const int modes[] = {FE_DOWNWARD, FE_UPWARD, FE_TOWARDZERO, FE_TONEAREST};
   for (int i = 0; i < 4; i++) { fesetround(modes[i]); SHOW(rounding()); }
 }

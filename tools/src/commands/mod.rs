@@ -3,6 +3,7 @@
 mod compile;
 mod coverage;
 mod equiv;
+mod legality;
 mod opt;
 mod rules;
 mod run;
@@ -44,6 +45,7 @@ enum Command {
     #[command(subcommand)]
     Rules(rules::Command),
     Coverage(coverage::Args),
+    Legality(legality::Args),
     Test(test::Args),
     /// Print a script that completes this command in a shell
     Completions {
@@ -72,6 +74,7 @@ impl Command {
             Command::Equiv(args) => equiv::run(args, io),
             Command::Rules(command) => rules::run(command, io),
             Command::Coverage(args) => coverage::run(args, io),
+            Command::Legality(args) => legality::run(args, io),
             Command::Test(args) => test::run(args, io),
             Command::Completions { shell } => {
                 let mut script = Vec::new();

@@ -87,8 +87,22 @@ impl<'a, 'f> Legalizer<'a, 'f> {
 
     /// Legalizes `work`, which is in program order, and returns what changed.
     pub(super) fn run(mut self, mut work: Vec<Inst>) -> Result<Vec<Inst>, Failure> {
+        let f = &*self.b.f;
+        let labels: Vec<_> =
+            work.iter().flat_map(|&inst| f.result_regs(inst)).map(|reg| (reg, f.label(reg))).collect();
         work.reverse();
         self.work = work;
+        if let Err(failure) = self.drain() {
+            // A replacement takes over a register's name, but the message quotes the input.
+            labels.into_iter().for_each(|(reg, label)| self.b.f.set_label(reg, label));
+            return Err(failure);
+        }
+        self.b.f.drop_dangling_debug_uses();
+        self.touched.retain(|&inst| self.b.f.is_live(inst));
+        Ok(self.touched)
+    }
+
+    fn drain(&mut self) -> Result<(), Failure> {
         loop {
             while let Some(inst) = self.work.pop().or_else(|| self.recheck.pop()) {
                 self.attempt(inst, Self::visit)?;
@@ -101,13 +115,10 @@ impl<'a, 'f> Legalizer<'a, 'f> {
             }
             self.sweep();
             if self.deferred.is_empty() {
-                break;
+                return Ok(());
             }
             self.regroup()?;
         }
-        self.b.f.drop_dangling_debug_uses();
-        self.touched.retain(|&inst| self.b.f.is_live(inst));
-        Ok(self.touched)
     }
 
     /// Runs `step` on `inst`, then queues what it built or changed.

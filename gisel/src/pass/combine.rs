@@ -17,6 +17,8 @@ const FUEL: usize = 32;
 const SPARE_FUEL: usize = 2000;
 /// The last rules before the fuel runs out are taken to be the cycle.
 const CYCLE_WINDOW: usize = 64;
+/// Removing dead blocks can fold more branches, and takes a walk of the whole function each time.
+const MAX_PRUNINGS: usize = 32;
 
 /// The `combine` pass.
 pub(super) struct Combine;
@@ -47,6 +49,7 @@ impl Pass for Combine {
             fuel,
             last: VecDeque::new(),
             strayed: false,
+            rerouted: false,
         };
         let (outcome, strayed) = (combiner.run(), combiner.strayed);
         cx.editor.b.f.keep_journal(false);
@@ -67,10 +70,24 @@ struct Combiner<'c, 'a> {
     last: VecDeque<RuleId>,
     /// Whether a legalized function has gained an illegal instruction.
     strayed: bool,
+    /// Whether a branch has been rewritten, which may have cut blocks off.
+    rerouted: bool,
 }
 
 impl Combiner<'_, '_> {
     fn run(&mut self) -> Result<(), Failure> {
+        for _ in 0..MAX_PRUNINGS {
+            self.drain()?;
+            if !std::mem::take(&mut self.rerouted) {
+                break;
+            }
+            super::unreachable::prune(&mut self.cx.editor.b);
+            self.settle();
+        }
+        self.drain()
+    }
+
+    fn drain(&mut self) -> Result<(), Failure> {
         while let Some((inst, radius)) = self.worklist.pop() {
             let b = &mut self.cx.editor.b;
             if !b.f.is_live(inst) {
@@ -89,6 +106,7 @@ impl Combiner<'_, '_> {
                     .for_each(|user| self.worklist.push(user, radius - 1));
             }
             let Some(cause) = cause else { continue };
+            self.rerouted |= f.opcode(inst).has(Traits::TERMINATOR);
             if f.is_live(inst) {
                 self.worklist.push(inst, 0);
             }

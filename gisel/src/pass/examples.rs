@@ -112,7 +112,9 @@ pub fn run_example(
 
 /// `f` after the combiner's work without any rule.
 fn tidy(mut f: Function, setting: Setting<'_>) -> Result<Function, Failure> {
-    Combine.run(&mut Context::new(Editor::new(&mut f, setting), &RuleBook::in_order([]), None, None))?;
+    let mut editor = Editor::new(&mut f, setting);
+    super::unreachable::prune(&mut editor.b);
+    Combine.run(&mut Context::new(editor, &RuleBook::in_order([]), None, None))?;
     Ok(f)
 }
 

@@ -9,6 +9,7 @@ mod observer;
 mod pipeline;
 pub mod select;
 mod target;
+mod unreachable;
 pub mod watch;
 mod worklist;
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::model::MAX_NODES;
-use super::tree::Tree;
+use super::tree::{Branch, Forest, Tree};
 use super::{Native, NodeId, Pattern, Rule, RuleKind, RuleSet, Subject, Var};
 use crate::mir::{Function, Name, Opcode, Operand};
 
@@ -67,13 +67,13 @@ pub(super) struct Variant {
     pub swaps: u16,
 }
 
-/// The trees of one shelf.
+/// The trees of each shelf that has them, growing or finished.
 #[derive(Debug, Default)]
-struct Trees {
+struct Trees<T> {
     /// By the root's opcode.
-    roots: Vec<Tree>,
-    /// For the patterns that start from a value.
-    values: Tree,
+    combines: Vec<T>,
+    patterns: Vec<T>,
+    matchers: FxHashMap<Name, T>,
 }
 
 /// Rules, ready to be matched.
@@ -82,9 +82,8 @@ pub struct RuleBook {
     entries: Vec<Entry>,
     /// A tree's leaves are indices here, so a lower one wins.
     variants: Vec<Variant>,
-    combines: Trees,
-    patterns: Trees,
-    matchers: FxHashMap<Name, Trees>,
+    forest: Forest,
+    trees: Trees<Branch>,
     lowerings: FxHashMap<Name, Vec<Range<u32>>>,
     /// By the root's opcode.
     natives: Vec<Vec<(RuleId, &'static Native)>>,
@@ -109,9 +108,10 @@ impl RuleBook {
     /// `entries`, of which an earlier one wins.
     pub fn in_order(entries: impl IntoIterator<Item = Entry>) -> RuleBook {
         let mut book = RuleBook { natives: vec![Vec::new(); Opcode::COUNT], ..RuleBook::default() };
+        let mut trees = Trees::default();
         for (entry, id) in entries.into_iter().zip((0..).map(RuleId)) {
             match &entry {
-                Entry::Rule(rule) => book.shelve(rule, id),
+                Entry::Rule(rule) => book.shelve(rule, id, &mut trees),
                 Entry::Native(native) => {
                     native
                         .roots
@@ -122,32 +122,42 @@ impl RuleBook {
             }
             book.entries.push(entry);
         }
+        let mut plant = |tree| book.forest.plant(tree);
+        book.trees = Trees {
+            combines: trees.combines.into_iter().map(&mut plant).collect(),
+            patterns: trees.patterns.into_iter().map(&mut plant).collect(),
+            matchers: trees.matchers.into_iter().map(|(name, tree)| (name, plant(tree))).collect(),
+        };
         book
     }
 
-    fn shelve(&mut self, rule: &Rule, id: RuleId) {
+    fn shelve(&mut self, rule: &Rule, id: RuleId, trees: &mut Trees<Tree>) {
         let (pattern, first) = (&rule.pattern, self.variants.len() as u32);
         self.variants.extend(pattern.orientations().map(|swaps| Variant { rule: id, swaps }));
         let leaves = first..self.variants.len() as u32;
-        let trees = match (rule.kind, rule.defines) {
+        let variants = &self.variants;
+        let add = |tree: &mut Tree| {
+            leaves.clone().for_each(|leaf| tree.insert(rule, variants[leaf as usize].swaps, leaf))
+        };
+        let by_root = match (rule.kind, rule.defines) {
             (RuleKind::Lowering, _) => return self.lowerings.entry(rule.name).or_default().push(leaves),
+            (RuleKind::Pattern, Some(name)) => return add(trees.matchers.entry(name).or_default()),
+            (RuleKind::Pattern, None) => &mut trees.patterns,
             (RuleKind::Combine, _) => {
                 self.depth = self.depth.max(pattern.depth());
-                &mut self.combines
+                &mut trees.combines
             }
-            (RuleKind::Pattern, None) => &mut self.patterns,
-            (RuleKind::Pattern, Some(name)) => self.matchers.entry(name).or_default(),
         };
-        let root =
-            pattern.nodes.first().filter(|_| pattern.subject.is_none()).and_then(|root| root.opcode.index());
-        let tree = match root {
-            Some(root) => {
-                trees.roots.resize_with(trees.roots.len().max(root + 1), Tree::default);
-                &mut trees.roots[root]
-            }
-            None => &mut trees.values,
+        by_root.resize_with(Opcode::COUNT, Tree::default);
+        // A pattern that starts from a constant finds it as the result of one of these.
+        let makers =
+            [Opcode::G_CONSTANT, Opcode::G_FCONSTANT, Opcode::G_BUILD_VECTOR, Opcode::G_SPLAT_VECTOR];
+        let roots = if pattern.subject.is_some() {
+            &makers
+        } else {
+            std::slice::from_ref(&pattern.node(NodeId::ROOT).opcode)
         };
-        leaves.for_each(|leaf| tree.insert(pattern, self.variants[leaf as usize].swaps, leaf));
+        roots.iter().filter_map(|root| root.index()).for_each(|root| add(&mut by_root[root]));
     }
 
     /// Every rule instance and native combine, in the order in which they win.
@@ -186,28 +196,24 @@ impl RuleBook {
     #[inline]
     pub(super) fn candidates(&self, shelf: Shelf, f: &Function, subject: Subject, leaves: &mut Vec<u32>) {
         leaves.clear();
-        let trees = match shelf {
-            Shelf::Combines => &self.combines,
-            Shelf::Patterns => &self.patterns,
-            Shelf::Matcher(name) if let Some(trees) = self.matchers.get(&name) => trees,
-            Shelf::Matcher(_) => return,
+        let value;
+        let (root, operands) = match subject {
+            Subject::Inst(inst) => (f.opcode(inst).index(), f.operands(inst)),
+            Subject::Value(reg) => {
+                value = [Operand::from(reg)];
+                (None, &value[..])
+            }
+        };
+        let tree = match shelf {
+            Shelf::Combines => root.and_then(|root| self.trees.combines.get(root)),
+            Shelf::Patterns => root.and_then(|root| self.trees.patterns.get(root)),
+            Shelf::Matcher(name) => self.trees.matchers.get(&name),
             Shelf::Lowering(name) => {
                 return leaves.extend(self.lowerings.get(&name).into_iter().flatten().cloned().flatten());
             }
         };
-        let mut walk = |tree: &Tree, operands: &[Operand]| {
-            if !tree.is_empty() {
-                tree.walk(f, &mut [operands; MAX_NODES + 1], 1, leaves);
-            }
-        };
-        match subject {
-            Subject::Inst(inst) => {
-                if let Some(tree) = f.opcode(inst).index().and_then(|root| trees.roots.get(root)) {
-                    walk(tree, f.operands(inst));
-                }
-                walk(&trees.values, f.results(inst));
-            }
-            Subject::Value(reg) => walk(&trees.values, &[reg.into()]),
+        if let Some(tree) = tree.filter(|tree| !tree.is_empty()) {
+            self.forest.walk(tree, f, &mut [operands; MAX_NODES + 1], 1, leaves);
         }
         if leaves.len() > 1 {
             leaves.sort_unstable();

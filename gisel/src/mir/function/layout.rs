@@ -47,6 +47,14 @@ impl Function {
         (self.blocks[block].previous, self.blocks[block].next) = (previous.into(), next);
     }
 
+    /// Takes `block`, which must be empty and which nothing may refer to, out of the layout.
+    pub fn remove_block(&mut self, block: Block) {
+        debug_assert!(self.first_inst(block).is_none());
+        let BlockData { previous, next, .. } = std::mem::take(&mut self.blocks[block]);
+        *previous.expand().map_or(&mut self.first_block, |previous| &mut self.blocks[previous].next) = next;
+        *next.expand().map_or(&mut self.last_block, |next| &mut self.blocks[next].previous) = previous;
+    }
+
     /// A new block at the end of the layout.
     pub fn append_block(&mut self) -> Block {
         let block = self.new_block();

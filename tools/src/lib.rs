@@ -9,12 +9,13 @@ mod commands;
 mod compile;
 mod console;
 mod coverage;
+mod dot;
 mod driver;
 mod file_test;
 mod files;
-mod globs;
 mod interrupt;
 mod ir_text;
+mod naming;
 mod program;
 mod solver;
 mod subprocess;
@@ -37,11 +38,11 @@ enum Status {
     Success = 0,
     /// A check failed.
     Failed = 1,
+    /// The input was bad, and the command has said why.
+    BadInput = 2,
     /// The solver gave up.
     Undecided = 3,
 }
-
-const BAD_INPUT: u8 = 2;
 
 /// What one run of the command printed, and how it ended.
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -100,5 +101,5 @@ fn run(cli: Cli, io: &mut Console) -> u8 {
         return 141;
     }
     io.report(&error.downcast().unwrap_or_else(|other| Diagnostic::error(format!("{other:#}"))));
-    BAD_INPUT
+    Status::BadInput as u8
 }

@@ -1,12 +1,27 @@
 //! Checking rules beyond what loading does: their examples, and the lints.
+//!
+//! A lint that says how a rule behaves rests on witnesses: small functions that the real matcher and
+//! passes are run on. So it can miss a fault, but what it reports comes with evidence.
 
+mod cycle;
+mod finding;
+mod legal;
+mod names;
+mod reach;
 mod trial;
+mod witness;
 
 use std::sync::OnceLock;
 
-use crate::diagnostic::Diagnostic;
+pub use cycle::{Feeder, Feeds};
+pub use finding::{Finding, Lint};
+
+use crate::diagnostic::{Diagnostic, Span};
+use crate::legality::Legality;
+use crate::mir::Features;
+use crate::pass::select::run_pattern_example;
 use crate::pass::{Pipeline, Target, example_machine, run_example};
-use crate::rule::{Entry, Example, Records, RuleBook, RuleId, RuleKind};
+use crate::rule::{Entry, Example, Records, Rule, RuleBook, RuleId, RuleKind};
 
 /// Checks the rules of a book, each in the company of all the others. Threads can share it.
 pub struct Checker<'a> {
@@ -14,6 +29,9 @@ pub struct Checker<'a> {
     book: &'a RuleBook,
     /// One for each [`RuleKind`], with the passes that bring a function to such a rule.
     pipelines: [OnceLock<Pipeline<'a>>; 3],
+    /// The legality table for each CPU, least first.
+    cpus: Vec<Legality>,
+    feeds: OnceLock<Feeds>,
 }
 
 /// What running the examples of one instance showed.
@@ -31,7 +49,33 @@ pub struct Examined {
 impl<'a> Checker<'a> {
     /// A checker for `book`, whose rules run on `target`.
     pub fn new(target: &'a dyn Target, book: &'a RuleBook) -> Checker<'a> {
-        Checker { target, book, pipelines: Default::default() }
+        let checker =
+            Checker { target, book, pipelines: Default::default(), cpus: Vec::new(), feeds: OnceLock::new() };
+        checker.cpus([Features::default()])
+    }
+
+    /// The same for CPUs with these features, least first.
+    #[must_use]
+    pub fn cpus(self, cpus: impl IntoIterator<Item = Features>) -> Checker<'a> {
+        let cpus =
+            cpus.into_iter().filter_map(|features| Some(self.target.legality()?.for_features(&features)));
+        Checker { cpus: cpus.collect(), ..self }
+    }
+
+    /// The findings on one record, whose instances are `ids` and have been `examined`.
+    pub fn lint(&self, ids: &[RuleId], examined: &[Examined], records: &mut Records) -> Vec<Finding> {
+        let rules: Vec<&Rule> = ids.iter().filter_map(|&id| self.rule(id)).collect();
+        let Some(&first) = rules.first() else { return Vec::new() };
+        let mut findings: Vec<_> = self.duplicate(first).into_iter().chain(names::unused(&rules)).collect();
+        findings.extend(rules.iter().find_map(|rule| self.illegal(rule)));
+        findings.extend(self.unreachable(ids, examined));
+        findings.extend(ids.iter().find_map(|&id| self.cycle(id, records)));
+        findings.retain(|finding| !finding.lint.is_allowed(first));
+        findings
+    }
+
+    fn rule(&self, id: RuleId) -> Option<&'a Rule> {
+        if let Entry::Rule(rule) = self.book.entry(id) { Some(rule) } else { None }
     }
 
     /// Runs the examples of `id`. `records` spares reading a file again for each of its rules.
@@ -46,7 +90,7 @@ impl<'a> Checker<'a> {
         let mut examined = Examined { examples: examples.len(), ..Examined::default() };
         for example in &examples {
             let outcome = match is_pattern {
-                true => self.select_example(id, example),
+                true => run_pattern_example(self.target, entry, example),
                 false => run_example(entry, example, self.target.externs()),
             };
             match outcome {
@@ -56,4 +100,10 @@ impl<'a> Checker<'a> {
         }
         examined
     }
+}
+
+/// The part of `rule` by which a report points at all of it: its name.
+fn head(rule: &Rule) -> Span {
+    let (text, name) = (rule.text(rule.span), format!("\"{}\"", rule.name));
+    text.find(&name).map_or(rule.span, |start| rule.source.span_of(&text[start..][..name.len()]))
 }

@@ -125,6 +125,7 @@ pub struct Function {
     accesses: Vec<MemAccess>,
     pools: pools::Pools,
     journal: Option<Vec<Change>>,
+    history: Option<Vec<Inst>>,
 }
 
 impl Function {

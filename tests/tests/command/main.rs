@@ -1,10 +1,13 @@
 //! The `gisel` command as its users meet it.
 
+mod coverage;
 mod files;
 mod process;
 mod programs;
 mod round_trip;
 mod selection;
+mod workbench;
+mod workspace;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,10 +1,11 @@
 //! `gisel coverage`.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
-use gisel::coverage::{Coverage, Kind};
+use gisel::coverage::{Coverage, Kind, Record};
 use gisel::diagnostic::Diagnostic;
 use serde_json::Value;
 use wildmatch::WildMatch;
@@ -86,12 +87,10 @@ pub(crate) fn run(args: Args, io: &mut Console) -> Result<Status> {
         Some(path) => Exemption::parse(&files::read_source(path)?)?,
         None => Vec::new(),
     };
-    let baseline =
-        args.baseline.as_deref().map(gather::read).transpose()?.map(|earlier| args.narrow(earlier));
-    let all = gather::gather(&args.files, io)?;
-    let count = all.records.len();
-    let coverage = args.narrow(all);
-    ensure!(!coverage.records.is_empty(), "none of the {count} rules in the coverage files is selected");
+    let narrow = args.narrower();
+    let baseline = args.baseline.as_deref().map(gather::read).transpose()?.map(&narrow);
+    let coverage = gather::gather(&args.files, &narrow, io)?;
+    ensure!(!coverage.records.is_empty(), "the coverage files have no rule that the flags select");
     let report = Report::new(&coverage, &exemptions);
     let text = match args.format {
         Format::Text => report.text(),
@@ -119,24 +118,30 @@ pub(crate) fn run(args: Args, io: &mut Console) -> Result<Status> {
 }
 
 impl Args {
-    /// The rules and counts of `coverage` that the flags select.
-    fn narrow(&self, mut coverage: Coverage) -> Coverage {
-        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    /// Keeps the rules and counts that the flags select.
+    fn narrower(&self) -> impl Fn(Coverage) -> Coverage + Sync {
+        let real =
+            |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default();
         let places: Vec<_> = self.rules.iter().map(|path| real(path)).collect();
         let globs: Vec<_> = self.only_rule.iter().map(|glob| WildMatch::new(glob)).collect();
-        let built_in = self.built_in.then(gather::built_in);
-        coverage.records.retain(|record| {
-            (places.is_empty() || places.iter().any(|place| real(Path::new(&record.file)).starts_with(place)))
-                && (globs.is_empty()
-                    || globs.iter().any(|glob| glob.matches(&record.name) || glob.matches(&record.group)))
+        let files = |coverage: Coverage| coverage.records.into_iter().map(|record| record.file).collect();
+        let built_in: Option<HashSet<String>> = self.built_in.then(gather::built_in).map(files);
+        let is_selected = move |record: &Record| {
+            let is_named = |glob: &WildMatch| glob.matches(&record.name) || glob.matches(&record.group);
+            (globs.is_empty() || globs.iter().any(is_named))
                 && (self.kind.is_empty() || self.kind.iter().any(|kind| kind == record.kind.name()))
-                && built_in.iter().all(|all| all.records.iter().any(|own| own.file == record.file))
-        });
-        if self.ignore_examples {
-            let instances = coverage.records.iter_mut().flat_map(|record| &mut record.instances);
-            instances.flat_map(|instance| &mut instance.cases).for_each(|case| case.example_hits = 0);
+                && built_in.iter().all(|files| files.contains(&record.file))
+                && (places.is_empty()
+                    || places.iter().any(|place| real(Path::new(&record.file)).starts_with(place)))
+        };
+        move |mut coverage| {
+            coverage.records.retain(&is_selected);
+            if self.ignore_examples {
+                let instances = coverage.records.iter_mut().flat_map(|record| &mut record.instances);
+                instances.flat_map(|instance| &mut instance.cases).for_each(|case| case.example_hits = 0);
+            }
+            coverage
         }
-        coverage
     }
 }
 

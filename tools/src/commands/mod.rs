@@ -2,6 +2,7 @@
 
 mod compile;
 mod coverage;
+mod dot;
 mod equiv;
 mod legality;
 mod opt;
@@ -46,6 +47,7 @@ enum Command {
     Rules(rules::Command),
     Coverage(coverage::Args),
     Legality(legality::Args),
+    Dot(dot::Args),
     Test(test::Args),
     /// Print a script that completes this command in a shell
     Completions {
@@ -73,6 +75,7 @@ impl Command {
             Command::Run(args) => run::run(args, io),
             Command::Equiv(args) => equiv::run(args, io),
             Command::Rules(command) => rules::run(command, io),
+            Command::Dot(args) => dot::run(args, io),
             Command::Coverage(args) => coverage::run(args, io),
             Command::Legality(args) => legality::run(args, io),
             Command::Test(args) => test::run(args, io),

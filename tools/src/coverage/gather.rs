@@ -28,9 +28,13 @@ pub(crate) fn built_in() -> Coverage {
     Coverage::new(&RuleBook::new([X86.rules()]), X86.legality(), |_, _| [0, 0], |_| 0)
 }
 
-/// The sum of the files and folders `paths`. Counts for a rule that has since changed are dropped, with a
+/// The sum of what `narrow` keeps of the files and folders `paths`. Counts for a rule that has since changed are dropped, with a
 /// warning.
-pub(crate) fn gather(paths: &[PathBuf], io: &mut Console) -> Result<Coverage> {
+pub(crate) fn gather(
+    paths: &[PathBuf],
+    narrow: impl Fn(Coverage) -> Coverage + Sync,
+    io: &mut Console,
+) -> Result<Coverage> {
     let is_stream = |path: &&PathBuf| files::is_stream(path);
     let (streams, named): (Vec<_>, Vec<_>) = paths.iter().partition(is_stream);
     let mut paths = files::expand(&named.into_iter().cloned().collect::<Vec<_>>(), &["json"])?;
@@ -39,7 +43,7 @@ pub(crate) fn gather(paths: &[PathBuf], io: &mut Console) -> Result<Coverage> {
     let (mut current, mut all) = (Current { rules: built_in(), tried: IndexSet::new() }, Coverage::default());
     let mut stale: IndexSet<Stale> = IndexSet::new();
     for batch in paths.chunks(BATCH) {
-        for coverage in batch.par_iter().map(|path| read(path)).collect::<Vec<_>>() {
+        for coverage in batch.par_iter().map(|path| read(path).map(&narrow)).collect::<Vec<_>>() {
             let mut coverage = coverage?;
             coverage.records.iter().for_each(|record| current.load(&record.file));
             stale.extend(coverage.refresh(&current.rules));

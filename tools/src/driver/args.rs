@@ -13,7 +13,7 @@ use indexmap::IndexSet;
 
 use super::watch;
 use crate::console::Console;
-use crate::{files, globs};
+use crate::{files, naming};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum TargetName {
@@ -127,11 +127,11 @@ impl Args {
         }
         let entries = || book.entries().map(|(_, entry)| entry);
         let (disabled, only) =
-            (globs::compile(&self.disable_rule, entries)?, globs::compile(&self.only_rule, entries)?);
+            (naming::compile(&self.disable_rule, entries)?, naming::compile(&self.only_rule, entries)?);
         let is_on = |entry: &&Entry| {
             // Without its lowerings and patterns, a target compiles nothing.
             let is_needed = matches!(entry, Entry::Rule(rule) if rule.kind != RuleKind::Combine);
-            !globs::names(&disabled, entry) && (only.is_empty() || is_needed || globs::names(&only, entry))
+            !naming::names(&disabled, entry) && (only.is_empty() || is_needed || naming::names(&only, entry))
         };
         Ok(RuleBook::in_order(entries().filter(is_on).cloned()))
     }

@@ -2,18 +2,17 @@
 
 mod abi;
 mod args;
+mod trace;
 mod watch;
 
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
 use anyhow::Result;
 use gisel::diagnostic::Diagnostic;
 use gisel::mir::{Function, ModuleInfo, Opcode};
-use gisel::pass::watch::Counter;
-use gisel::pass::{Failure, Observer, Pipeline};
+use gisel::pass::Failure;
 use gisel::semantics::interpret::Program;
 use gisel::text::{self, Document, Module};
 use gisel::verify::verify;
@@ -23,7 +22,7 @@ use rayon::prelude::*;
 use crate::console::Console;
 use crate::ir_text;
 pub(crate) use args::Args;
-use watch::{Findings, Watcher};
+use watch::{Findings, Watch};
 
 /// The most errors that one run shows.
 const MAX_ERRORS: usize = 20;
@@ -85,10 +84,7 @@ struct Job<'a> {
     args: &'a Args,
     policy: Policy,
     info: &'a ModuleInfo,
-    pipeline: &'a Pipeline<'a>,
-    interpreter: Option<Program<'a>>,
-    combined: AtomicU64,
-    counter: Option<Counter<'a>>,
+    watch: Watch<'a>,
     is_x86: bool,
     selects: bool,
 }
@@ -114,19 +110,16 @@ pub(crate) fn transform<'a>(
     let table = args.table()?;
     let target = args.target(&info, table.as_ref());
     let pipeline = &args.pipeline(&*target, table, io)?;
+    let interpreter = args.watch.validate.then(|| Program::new(target.machine()).with_globals(module.ir()));
     let job = Job {
         args,
         policy,
         info: &info,
-        pipeline,
-        counter: args.watch.coverage.is_on(io).then(|| Counter::new(pipeline)),
-        interpreter: args.watch.validate.then(|| Program::new(target.machine()).with_globals(module.ir())),
-        combined: AtomicU64::new(0),
+        watch: Watch::new(&args.watch, pipeline, interpreter, io)?,
         is_x86: args.is_x86(&info),
         selects: args.selects(&info),
     };
-    let mut results: Vec<(usize, (Outcome, String, Findings))> = if args.watch.rewrite_limit.is_some() {
-        // The limit counts rewrites in the file's order.
+    let mut results: Vec<(usize, (Outcome, String, Findings))> = if args.watch.is_serial() {
         documents.iter().map(|&document| job.function(document)).enumerate().collect()
     } else {
         // Taking the largest first leaves no thread with a long one at the end.
@@ -154,10 +147,7 @@ pub(crate) fn transform<'a>(
             Outcome::BadInput(why) => mistakes.push(why),
         }
     }
-    io.err.write_all(all.summary(&args.watch).as_bytes())?;
-    if let Some(counter) = &job.counter {
-        args.watch.coverage.save(counter.coverage(), io)?;
-    }
+    job.watch.finish(all, io)?;
     let last_mistake = mistakes.pop();
     let errors = if last_mistake.is_some() { mistakes } else { failures };
     errors.iter().take(MAX_ERRORS).for_each(|error| io.report(error));
@@ -201,7 +191,7 @@ impl Job<'_> {
     }
 
     fn run(&self, document: Document<'_>, findings: &mut Findings) -> Result<Function, Outcome> {
-        let Job { args, policy, info, pipeline, .. } = *self;
+        let Job { args, policy, info, .. } = *self;
         if !args.function.is_empty() && !args.function.iter().any(|name| *name == document.name()) {
             return Err(Outcome::Skipped);
         }
@@ -218,17 +208,10 @@ impl Job<'_> {
         let result = if let Some(need) = obstacle {
             let error = Diagnostic::error(format!("can't select `{}`: it needs {need}", f.header.name));
             Err(Failure::Unsupported(text::locate_function(&f, error)))
-        } else if args.watch.is_on() || self.counter.is_some() {
-            let mut watcher =
-                Watcher::new(&args.watch, pipeline.book(), self.interpreter.as_ref(), &self.combined);
-            let mut counter = self.counter.as_ref();
-            let mut observers: Vec<&mut dyn Observer> = vec![&mut watcher];
-            observers.extend(counter.as_mut().map(|counter| counter as &mut dyn Observer));
-            let result = pipeline.run_observed(&mut f, info, &mut observers);
-            *findings = watcher.findings;
-            result
         } else {
-            pipeline.run(&mut f, info)
+            let (result, seen) = self.watch.run(&mut f, info);
+            *findings = seen;
+            result
         };
         result.map_err(|failure| match failure {
             Failure::Unsupported(why) if policy.hands_back => Outcome::HandedBack(why),

@@ -1,27 +1,47 @@
-//! The flags that watch the pipeline work, and what they find.
+//! The flags that watch the pipeline work, and the observers that they ask for.
 
+use std::cell::RefCell;
 use std::fmt::Write;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use anyhow::Result;
 use gisel::diagnostic::Diagnostic;
-use gisel::mir::{Function, Inst, Properties};
-use gisel::pass::{Cause, Observer};
-use gisel::rule::RuleBook;
+use gisel::mir::{Function, Inst, ModuleInfo, Properties, Traits};
+use gisel::pass::watch::{Counter, Misses, Tracer, WhyNot, is_combine};
+use gisel::pass::{Cause, Failure, Observer, Pipeline};
+use gisel::rule::{Entry, RuleId};
 use gisel::semantics::interpret::Program;
 use gisel::text;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
+
+use super::trace;
+use crate::console::Console;
 
 /// The inputs on which `--validate` runs each function.
 const TRIALS: u32 = 64;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Changes {
+    /// The whole function
+    Whole,
+    /// A unified diff
+    Diff,
+}
 
 #[derive(clap::Args)]
 #[group(id = "watch")]
 #[command(next_help_heading = "Watching")]
 pub(super) struct Args {
+    /// Show each rewrite, with its rule and what it changed
+    #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "text")]
+    trace: Option<trace::Format>,
+    /// Show where this rule came nearest to firing, and what stopped it; repeatable
+    #[arg(long, value_name = "RULE")]
+    why_not: Vec<String>,
     /// Stop combining after this many rewrites in the file, and name the last
     #[arg(long, value_name = "N")]
-    pub(super) rewrite_limit: Option<u64>,
+    rewrite_limit: Option<u64>,
     /// Verify each function after each pass
     #[arg(long)]
     verify_each: bool,
@@ -31,6 +51,9 @@ pub(super) struct Args {
     /// Print each function after each pass
     #[arg(long)]
     print_after_all: bool,
+    /// Print each function after each pass that changed it
+    #[arg(long, value_name = "HOW", num_args = 0..=1, require_equals = true, default_missing_value = "whole")]
+    print_changed: Option<Changes>,
     /// Report the time in each pass
     #[arg(long)]
     time_passes: bool,
@@ -38,17 +61,18 @@ pub(super) struct Args {
     #[arg(long)]
     pub(super) stats: bool,
     #[command(flatten)]
-    pub(super) coverage: crate::coverage::Args,
+    coverage: crate::coverage::Args,
 }
 
 impl Args {
-    pub(super) fn is_on(&self) -> bool {
-        self.rewrite_limit.is_some()
-            || self.verify_each
-            || self.validate
-            || self.print_after_all
-            || self.time_passes
-            || self.stats
+    /// Whether the functions must go in the file's order, in which rewrites are numbered.
+    pub(super) fn is_serial(&self) -> bool {
+        self.rewrite_limit.is_some() || self.trace.is_some()
+    }
+
+    fn is_on(&self) -> bool {
+        let prints = self.print_after_all || self.print_changed.is_some() || !self.why_not.is_empty();
+        self.is_serial() || prints || self.verify_each || self.validate || self.time_passes || self.stats
     }
 }
 
@@ -63,18 +87,22 @@ pub(super) struct Findings {
     rewrites: IndexMap<&'static str, u64>,
     /// The passes that `--validate` compared on some input to the end, and those that it couldn't.
     validated: [usize; 2],
+    /// For each `--why-not`.
+    misses: Vec<Misses>,
 }
 
 impl Findings {
-    /// Adds the counts of `other`.
+    /// Adds what was seen of a later function, but for its log.
     pub(super) fn add(&mut self, other: Findings) {
         other.times.into_iter().for_each(|(pass, time)| *self.times.entry(pass).or_default() += time);
         other.rewrites.into_iter().for_each(|(rule, count)| *self.rewrites.entry(rule).or_default() += count);
         self.instructions += other.instructions;
         self.validated = [0, 1].map(|index| self.validated[index] + other.validated[index]);
+        self.misses.resize_with(self.misses.len().max(other.misses.len()), Misses::default);
+        self.misses.iter_mut().zip(other.misses).for_each(|(all, later)| all.add(later));
     }
 
-    pub(super) fn summary(mut self, args: &Args) -> String {
+    fn summary(mut self, args: &Args) -> String {
         let mut text = String::new();
         if args.time_passes {
             let total = ((0, "total".to_owned()), self.times.values().sum());
@@ -103,45 +131,140 @@ impl Findings {
     }
 }
 
-/// Watches one function.
-pub(super) struct Watcher<'a> {
+/// A pipeline under watch. The threads share it.
+pub(super) struct Watch<'a> {
     args: &'a Args,
-    book: &'a RuleBook,
-    interpreter: Option<&'a Program<'a>>,
-    /// The combiner's rewrites in the whole file.
-    combined: &'a AtomicU64,
-    is_combining: bool,
-    before: Option<Function>,
-    start: Instant,
-    passes: usize,
-    pub(super) findings: Findings,
+    pipeline: &'a Pipeline<'a>,
+    interpreter: Option<Program<'a>>,
+    counter: Option<Counter<'a>>,
+    /// The instances that each `--why-not` names.
+    asked: Vec<Vec<RuleId>>,
+    /// The combiner's rewrites in the whole file, when they are numbered.
+    combined: AtomicU64,
 }
 
-impl<'a> Watcher<'a> {
+impl<'a> Watch<'a> {
     pub(super) fn new(
         args: &'a Args,
-        book: &'a RuleBook,
-        interpreter: Option<&'a Program<'a>>,
-        combined: &'a AtomicU64,
-    ) -> Watcher<'a> {
-        let findings = Findings::default();
-        Watcher {
-            args,
-            book,
-            interpreter,
-            combined,
-            is_combining: false,
-            before: None,
-            start: Instant::now(),
-            passes: 0,
-            findings,
+        pipeline: &'a Pipeline<'a>,
+        interpreter: Option<Program<'a>>,
+        io: &Console,
+    ) -> Result<Watch<'a>, Diagnostic> {
+        let entries = || pipeline.book().entries();
+        let instances = |name: &String| {
+            let named = entries().filter(|(_, entry)| entry.name() == name || entry.title() == *name);
+            Some(named.map(|(id, _)| id).collect::<Vec<_>>()).filter(|ids| !ids.is_empty()).ok_or_else(|| {
+                Diagnostic::error(format!("there is no rule `{name}`, or it is switched off"))
+                    .suggest(name, entries().map(|(_, entry)| entry.name()))
+            })
+        };
+        let asked = args.why_not.iter().map(instances).collect::<Result<_, _>>()?;
+        let counter = args.coverage.is_on(io).then(|| Counter::new(pipeline));
+        Ok(Watch { args, pipeline, interpreter, counter, asked, combined: AtomicU64::new(0) })
+    }
+
+    /// Runs the pipeline on `f`.
+    pub(super) fn run(&self, f: &mut Function, module: &ModuleInfo) -> (Result<(), Failure>, Findings) {
+        let (pipeline, log) = (self.pipeline, RefCell::new(String::new()));
+        if !self.args.is_on() && self.counter.is_none() {
+            return (pipeline.run(f, module), Findings::default());
         }
+        let mut tracer = self.args.trace.map(|format| {
+            let (function, combined, log) = (f.header.name.clone(), self.combined.load(Relaxed), &log);
+            let mut writer = trace::Writer { format, pipeline, function, combined };
+            Tracer::new(f, move |step| writer.write(&step, &mut log.borrow_mut()))
+        });
+        let mut askers: Vec<_> = self.asked.iter().map(|ids| WhyNot::new(pipeline, ids)).collect();
+        let mut counter = self.counter.as_ref();
+        let (start, findings) = (Instant::now(), Findings::default());
+        let mut watcher =
+            Watcher { watch: self, log: &log, before: None, text: String::new(), start, passes: 0, findings };
+
+        let mut observers: Vec<&mut dyn Observer> = vec![&mut watcher];
+        observers.extend(counter.iter_mut().map(|counter| counter as &mut dyn Observer));
+        observers.extend(askers.iter_mut().map(|asker| asker as &mut dyn Observer));
+        observers.extend(tracer.iter_mut().map(|tracer| tracer as &mut dyn Observer));
+        let result = pipeline.run_observed(f, module, &mut observers);
+        let misses = askers.into_iter().map(WhyNot::finish).collect();
+        (result, Findings { log: log.take(), misses, ..watcher.findings })
+    }
+
+    /// Reports on the whole file.
+    pub(super) fn finish(&self, mut all: Findings, io: &mut Console) -> Result<()> {
+        all.misses.resize_with(self.asked.len(), Misses::default);
+        for ((name, ids), misses) in self.args.why_not.iter().zip(&self.asked).zip(&all.misses) {
+            misses.nearest().for_each(|miss| io.report(miss));
+            let outcome = match (misses.fired(), misses.nearest().len()) {
+                (0, 0) => format!("never fired: {}", self.never_tried(ids)),
+                (0, _) => "never fired; its nearest misses are above".to_owned(),
+                (times, 0) => format!("fired {times} time(s), and never missed"),
+                (times, _) => format!("fired {times} time(s); its nearest misses are above"),
+            };
+            writeln!(io.err, "`{name}` {outcome}")?;
+        }
+        let made = self.combined.load(Relaxed);
+        if self.args.rewrite_limit.is_some_and(|limit| made < limit) {
+            writeln!(io.err, "the limit was not reached: the combiner made {made} rewrite(s)")?;
+        }
+        io.err.write_all(all.summary(self.args).as_bytes())?;
+        self.counter.iter().try_for_each(|counter| self.args.coverage.save(counter.coverage(), io))
+    }
+
+    fn never_tried(&self, ids: &[RuleId]) -> String {
+        let entries = || ids.iter().map(|&id| self.pipeline.book().entry(id));
+        let roots = entries().flat_map(|entry| match entry {
+            Entry::Rule(rule) => rule.pattern.nodes.iter().take(1).map(|root| root.opcode).collect(),
+            Entry::Native(native) => native.roots.to_vec(),
+        });
+        let roots: Vec<_> = roots.map(|root| root.name()).collect::<IndexSet<_>>().into_iter().collect();
+        let place = entries()
+            .find_map(crate::naming::position)
+            .map_or(String::new(), |position| format!(" ({position})"));
+        format!(
+            "its pass met no {}{place}. Dead code is not offered to rules, nor is an instruction that an earlier \
+             rewrite took; --trace shows those",
+            if roots.is_empty() { "value to offer it".to_owned() } else { roots.join(" or ") }
+        )
+    }
+}
+
+/// Watches the passes of one function.
+struct Watcher<'a> {
+    watch: &'a Watch<'a>,
+    log: &'a RefCell<String>,
+    /// The function before this pass, for `--validate`, and its text, for `--print-changed`.
+    before: Option<Function>,
+    text: String,
+    start: Instant,
+    passes: usize,
+    findings: Findings,
+}
+
+impl Watcher<'_> {
+    fn print(&self, pass: &str, f: &Function) {
+        let Args { print_after_all, print_changed, .. } = *self.watch.args;
+        if !print_after_all && print_changed.is_none() {
+            return;
+        }
+        let mut text = text::print_body(f);
+        match print_changed {
+            Some(_) if text == self.text && !print_after_all => return,
+            Some(Changes::Diff) => {
+                let diff = similar::TextDiff::configure()
+                    .algorithm(similar::Algorithm::Patience)
+                    .diff_lines(&self.text, &text);
+                text = diff.unified_diff().context_radius(2).to_string();
+            }
+            _ => {}
+        }
+        let _ = writeln!(self.log.borrow_mut(), "# {} after {pass}\n{text}", f.header.name);
     }
 
     fn validate(&mut self, pass: &str, f: &Function) -> Result<(), Diagnostic> {
         let is_generic =
             !f.header.properties.intersects(Properties::REG_BANK_SELECTED | Properties::SELECTED);
-        let Some((interpreter, before)) = self.interpreter.zip(self.before.take()).filter(|_| is_generic)
+        let Some((interpreter, before)) =
+            self.watch.interpreter.as_ref().zip(self.before.take()).filter(|_| is_generic)
         else {
             return Ok(());
         };
@@ -156,46 +279,47 @@ impl<'a> Watcher<'a> {
 }
 
 impl Observer for Watcher<'_> {
-    fn pass_started(&mut self, pass: &str, f: &Function) {
+    fn pass_started(&mut self, _: &str, f: &Function) {
         if self.passes == 0 {
-            self.findings.instructions =
-                f.insts().filter(|&inst| !f.opcode(inst).has(gisel::mir::Traits::DEBUG)).count();
+            self.findings.instructions = f.insts().filter(|&inst| !f.opcode(inst).has(Traits::DEBUG)).count();
         }
-        self.before = self.interpreter.map(|_| f.clone());
-        (self.is_combining, self.passes, self.start) = (pass == "combine", self.passes + 1, Instant::now());
+        self.before = self.watch.interpreter.as_ref().map(|_| f.clone());
+        self.text = self.watch.args.print_changed.map(|_| text::print_body(f)).unwrap_or_default();
+        (self.passes, self.start) = (self.passes + 1, Instant::now());
     }
 
     fn pass_finished(&mut self, pass: &str, f: &Function) -> Result<(), Diagnostic> {
-        if self.args.time_passes {
-            let time = self.start.elapsed();
-            self.findings.times.insert((self.passes, pass.to_owned()), time);
+        let args = self.watch.args;
+        if args.time_passes {
+            self.findings.times.insert((self.passes, pass.to_owned()), self.start.elapsed());
         }
-        if self.args.print_after_all {
-            let _ = writeln!(self.findings.log, "# {} after {pass}\n{}", f.header.name, text::print_body(f));
-        }
-        if self.args.verify_each || self.args.validate {
+        self.print(pass, f);
+        if args.verify_each || args.validate {
             gisel::verify::verify(f).map_err(|error| error.help(format!("`{pass}` left it so")))?;
         }
         self.validate(pass, f)
     }
 
     fn may_rewrite(&mut self) -> bool {
-        self.args.rewrite_limit.is_none_or(|limit| self.combined.load(Relaxed) < limit)
+        self.watch.args.rewrite_limit.is_none_or(|limit| self.watch.combined.load(Relaxed) < limit)
     }
 
     fn rewrote(&mut self, cause: Cause, _: Inst, f: &Function) {
+        let (Watch { args, combined, .. }, book) = (self.watch, self.watch.pipeline.book());
         let name = || match cause {
-            Cause::Rule(id, _) => self.book.entry(id).name(),
+            Cause::Rule(id, _) => book.entry(id).name(),
             Cause::Fold => "(constant folding)",
             _ => "(merging a duplicate)",
         };
-        if self.args.stats {
+        if args.stats {
             *self.findings.rewrites.entry(name()).or_default() += 1;
         }
-        if let Some(limit) = self.args.rewrite_limit.filter(|_| self.is_combining)
-            && self.combined.fetch_add(1, Relaxed) + 1 == limit
-        {
-            let _ = writeln!(self.findings.log, "rewrite {limit} is {} in `{}`", name(), f.header.name);
+        if args.is_serial() && is_combine(book, cause) {
+            let number = combined.fetch_add(1, Relaxed) + 1;
+            if args.rewrite_limit == Some(number) {
+                let _ =
+                    writeln!(self.log.borrow_mut(), "rewrite {number} is {} in `{}`", name(), f.header.name);
+            }
         }
     }
 }

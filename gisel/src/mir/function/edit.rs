@@ -112,6 +112,7 @@ impl Function {
     pub fn erase(&mut self, inst: Inst) {
         self.detach_operands(inst);
         self.unlink(inst);
+        self.remember(inst);
     }
 
     /// Replaces argument `index`.
@@ -213,6 +214,26 @@ impl Function {
     pub(super) fn record(&mut self, change: Change) {
         if let Some(journal) = &mut self.journal {
             journal.push(change);
+        }
+        if let Change::Inserted(inst) | Change::Modified(inst) = change {
+            self.remember(inst);
+        }
+    }
+
+    /// Starts a history for an observer. Unlike the journal, no pass empties it.
+    pub(crate) fn keep_history(&mut self) {
+        self.history.get_or_insert_default();
+    }
+
+    /// Each instruction that has been inserted, changed or erased, once for each time.
+    pub(crate) fn history(&self) -> &[Inst] {
+        self.history.as_deref().unwrap_or_default()
+    }
+
+    #[inline]
+    fn remember(&mut self, inst: Inst) {
+        if let Some(history) = &mut self.history {
+            history.push(inst);
         }
     }
 }

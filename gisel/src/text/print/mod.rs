@@ -40,6 +40,13 @@ pub fn print_reg(f: &Function, reg: Reg) -> String {
     printer.out
 }
 
+/// The name of a block, such as `bb.3`.
+pub fn print_block(f: &Function, block: Block) -> String {
+    let mut printer = Printer::new(f, 8);
+    printer.block_name(block);
+    printer.out
+}
+
 /// Numbers the registers that passes added in the order of their definitions, so that the text doesn't
 /// show how many others were made and dropped on the way. No register is to be added afterwards.
 pub fn renumber(f: &mut Function) {

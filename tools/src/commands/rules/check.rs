@@ -1,42 +1,139 @@
 //! `gisel rules check`.
 
+use std::time::{Duration, SystemTime};
+
 use anyhow::Result;
 use gisel::coverage::Coverage;
-use gisel::lint::{Checker, Examined};
-use gisel::rule::{Records, RuleBook};
+use gisel::diagnostic::{Diagnostic, Severity};
+use gisel::lint::{Checker, Examined, Lint};
+use gisel::rule::{Records, RuleBook, RuleId};
 use gisel_target_x86::X86;
+use indexmap::IndexSet;
 use rayon::prelude::*;
+use serde_json::json;
 
-use super::Choice;
+use super::{Choice, Chosen, Format};
 use crate::console::Console;
 use crate::{Status, coverage};
 
-/// Load rules and run their examples
+/// How often `--watch` looks at the files.
+const POLL: Duration = Duration::from_millis(150);
+
+const EXAMPLES: &str = "\
+Examples:
+  gisel rules check mine.ron --watch
+  gisel rules check rules/ --deny-warnings --coverage examples.json
+
+A comment such as `// allow(shadowed)` in a rule, just above it or at the top of its file silences a lint.";
+
+/// Load rules, run their examples and lint them, with no solver
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     #[command(flatten)]
     choice: Choice,
+    /// Fail on a warning too
+    #[arg(long)]
+    deny_warnings: bool,
+    /// How to report
+    #[arg(long, default_value = "text")]
+    format: Format,
+    /// Check again whenever a file changes, until interrupted
+    #[arg(long, requires = "paths")]
+    watch: bool,
     #[command(flatten)]
     coverage: coverage::Args,
 }
 
+/// An error or a warning, with its lint if it has one.
+type Problem = (Option<Lint>, Diagnostic);
+
 pub(super) fn run(args: Args, io: &mut Console) -> Result<Status> {
-    let chosen = args.choice.load(io)?;
-    let checker = Checker::new(&X86, &chosen.book);
-    let examined: Vec<Examined> = chosen
-        .ids
-        .par_iter()
-        .map_init(Records::default, |records, &id| checker.examine(id, records))
-        .collect();
-    if args.coverage.is_on(io) {
-        let book = RuleBook::in_order(chosen.entries().cloned());
-        let fired = |index: usize, case| examined[index].fired.iter().filter(|&&fired| fired == case).count();
-        args.coverage
-            .save(Coverage::new(&book, None, |id, case| [0, fired(id.index(), case) as u64], |_| 0), io)?;
+    if !args.watch {
+        return check(&args, io);
     }
-    let errors =
-        examined.iter().flat_map(|examined| &examined.errors).inspect(|error| io.report(error)).count();
+    let stamp = |file: &std::path::Path| -> Option<(SystemTime, u64)> {
+        file.metadata().ok().and_then(|metadata| Some((metadata.modified().ok()?, metadata.len())))
+    };
+    let stamps =
+        || -> Vec<_> { args.choice.files().into_iter().flatten().map(|file| (stamp(&file), file)).collect() };
+    args.choice.files()?;
+    loop {
+        let checked = stamps();
+        if let Err(error) = check(&args, io) {
+            io.report(&error.downcast().unwrap_or_else(|other| Diagnostic::error(format!("{other:#}"))));
+        }
+        io.out.flush()?;
+        writeln!(io.err, "waiting for a change")?;
+        while stamps() == checked {
+            std::thread::sleep(POLL);
+        }
+    }
+}
+
+fn check(args: &Args, io: &mut Console) -> Result<Status> {
+    let chosen = args.choice.load_leniently()?;
+    let checker = Checker::new(&X86, &chosen.book).cpus(X86::cpus().map(X86::cpu_features));
+    let records: Vec<&[RuleId]> = chosen.records().collect();
+    let (examined, problems): (Vec<_>, Vec<_>) = records
+        .par_iter()
+        .map_init(Records::default, |texts, ids| check_record(&checker, ids, texts))
+        .unzip();
+    let examined: Vec<Examined> = examined.into_iter().flatten().collect();
+    if args.coverage.is_on(io) {
+        args.coverage.save(example_hits(&chosen, &examined), io)?;
+    }
+
+    // Each rule of a cycle finds the same cycle.
+    let mut cycles = IndexSet::new();
+    let found = problems.into_iter().flatten();
+    let found = found
+        .filter(|(lint, report)| *lint != Some(Lint::Cycle) || cycles.insert(report.message().to_owned()));
+    let problems: Vec<Problem> =
+        chosen.errors.iter().map(|error| (None, error.clone())).chain(found).collect();
+    let errors = problems.iter().filter(|(_, report)| report.severity() == Severity::Error).count();
+    let (rules, warnings) = (records.len(), problems.len() - errors);
     let examples: usize = examined.iter().map(|examined| examined.examples).sum();
-    writeln!(io.out, "{} rules, {examples} examples: {errors} errors", chosen.records().count())?;
-    Ok(if errors == 0 { Status::Success } else { Status::Failed })
+    if args.format == Format::Json {
+        let diagnostics: Vec<_> = problems.iter().map(problem_json).collect();
+        let summary = json!({"rules": rules, "examples": examples, "errors": errors, "warnings": warnings, "diagnostics": diagnostics});
+        writeln!(io.out, "{summary:#}")?;
+    } else {
+        problems.iter().for_each(|(_, report)| io.report(report));
+        let [rules, examples, errors, warnings] =
+            [(rules, "rule"), (examples, "example"), (errors, "error"), (warnings, "warning")]
+                .map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }));
+        writeln!(io.out, "checked {rules} and {examples}: {errors}, {warnings}")?;
+    }
+    Ok(match () {
+        () if !chosen.errors.is_empty() => Status::BadInput,
+        () if errors > 0 || args.deny_warnings && warnings > 0 => Status::Failed,
+        () => Status::Success,
+    })
+}
+
+fn check_record(checker: &Checker<'_>, ids: &[RuleId], texts: &mut Records) -> (Vec<Examined>, Vec<Problem>) {
+    let examined: Vec<_> = ids.iter().map(|&id| checker.examine(id, texts)).collect();
+    let errors = examined.iter().flat_map(|examined| &examined.errors).map(|error| (None, error.clone()));
+    let findings =
+        checker.lint(ids, &examined, texts).into_iter().map(|finding| (Some(finding.lint), finding.report));
+    let problems = errors.chain(findings).collect();
+    (examined, problems)
+}
+
+fn example_hits(chosen: &Chosen, examined: &[Examined]) -> Coverage {
+    let hits =
+        |id: RuleId, case| examined[id.index()].fired.iter().filter(|&&fired| fired == case).count() as u64;
+    Coverage::new(&RuleBook::in_order(chosen.entries().cloned()), None, |id, case| [0, hits(id, case)], |_| 0)
+}
+
+fn problem_json((lint, report): &Problem) -> serde_json::Value {
+    let (file, place) =
+        report.place().map(|(source, span)| (source.name(), source.line_and_column(span))).unzip();
+    let (line, column) = place.unzip();
+    json!({
+        "severity": if report.severity() == Severity::Error { "error" } else { "warning" },
+        "lint": lint.map(Lint::name), "message": report.message(),
+        "file": file, "line": line, "column": column, "rendered": report.render(false),
+    })
 }

@@ -1,6 +1,8 @@
 //! `gisel rules`, and the choice of rules that its subcommands share.
 
 mod check;
+mod explain;
+mod list;
 mod prove;
 
 use std::path::PathBuf;
@@ -14,20 +16,30 @@ use gisel_target_x86::X86;
 use indexmap::IndexSet;
 
 use crate::console::Console;
-use crate::{Status, files, globs};
+use crate::{Status, files, naming};
 
 /// List, check, prove and explain rules
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    List(list::Args),
     Check(check::Args),
     Prove(prove::Args),
+    Explain(explain::Args),
 }
 
 pub(crate) fn run(command: Command, io: &mut Console) -> Result<Status> {
     match command {
+        Command::List(args) => list::run(args, io),
         Command::Check(args) => check::run(args, io),
         Command::Prove(args) => prove::run(args, io),
+        Command::Explain(args) => explain::run(args, io),
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
 }
 
 /// Which rules to work on.
@@ -77,8 +89,8 @@ impl Choice {
         };
         let mut entries: Vec<_> = book.entries().filter(|(_, entry)| is_chosen(entry)).collect();
         if !self.only_rule.is_empty() && errors.is_empty() {
-            let globs = globs::compile(&self.only_rule, || entries.iter().map(|&(_, entry)| entry))?;
-            entries.retain(|(_, entry)| globs::names(&globs, entry));
+            let globs = naming::compile(&self.only_rule, || entries.iter().map(|&(_, entry)| entry))?;
+            entries.retain(|(_, entry)| naming::names(&globs, entry));
         }
         entries.sort_by_key(|&(_, entry)| match entry {
             Entry::Rule(rule) => (false, rule.source.name(), rule.span.range().start, rule.instance_index),

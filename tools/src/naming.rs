@@ -1,4 +1,4 @@
-//! Naming rules on the command line.
+//! Naming rules on the command line and in reports.
 
 use gisel::diagnostic::Diagnostic;
 use gisel::rule::Entry;
@@ -27,4 +27,9 @@ pub(crate) fn group(entry: &Entry) -> &'static str {
         Entry::Rule(rule) => rule.group.as_str(),
         Entry::Native(native) => native.group,
     }
+}
+
+/// `file:line:column` of a rule that has a file.
+pub(crate) fn position(entry: &Entry) -> Option<String> {
+    if let Entry::Rule(rule) = entry { Some(rule.source.position(rule.span)) } else { None }
 }

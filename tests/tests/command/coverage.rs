@@ -157,14 +157,8 @@ fn markup_in_a_name_or_a_path_stays_text() {
     w.write("exempt.ron", r#"(rule: "zero", reason: "<img src=z>")"#);
     w.expect(0, "gisel opt G_AND.mir --rules odd --coverage odd.json");
     let page = w.expect(0, "gisel coverage odd.json G_AND.json --exempt exempt.ron --format html");
-    assert_eq!(
-        [
-            page.matches("<script").count(),
-            page.matches("<img").count(),
-            page.matches("&#60;img src=").count()
-        ],
-        [1, 0, 5]
-    );
+    assert_eq!([page.matches("<script").count(), page.matches("<img").count()], [1, 0]);
+    assert!(['x', 'y', 'z'].iter().all(|place| page.contains(&format!("&#60;img src={place}&#62;"))));
     assert!(!page.contains("http"), "the page needs no other file");
     let picture = w.expect(0, "gisel rules list odd --format dot | dot -Tsvg");
     assert!(

@@ -3,6 +3,7 @@
 mod abi;
 mod args;
 mod trace;
+mod validate;
 mod watch;
 
 use std::borrow::Cow;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use gisel::diagnostic::Diagnostic;
-use gisel::mir::{Function, Inst, ModuleInfo, Properties, Traits};
+use gisel::mir::{Function, Inst, ModuleInfo, Traits};
 use gisel::pass::watch::{Counter, Misses, Tracer, WhyNot, is_combine};
 use gisel::pass::{Cause, Failure, Observer, Pipeline};
 use gisel::rule::{Entry, RuleId};
@@ -16,10 +16,8 @@ use gisel::text;
 use indexmap::{IndexMap, IndexSet};
 
 use super::trace;
+use super::validate::Validator;
 use crate::console::Console;
-
-/// The inputs on which `--validate` runs each function.
-const TRIALS: u32 = 64;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Changes {
@@ -85,7 +83,7 @@ pub(super) struct Findings {
     times: IndexMap<(usize, String), Duration>,
     instructions: usize,
     rewrites: IndexMap<&'static str, u64>,
-    /// The passes that `--validate` compared on some input to the end, and those that it couldn't.
+    /// The passes that `--validate` compared on some input, and those that it couldn't.
     validated: [usize; 2],
     /// For each `--why-not`.
     misses: Vec<Misses>,
@@ -121,11 +119,7 @@ impl Findings {
         self.rewrites.sort_by(|a, m, b, n| n.cmp(m).then(a.cmp(b)));
         text.extend(self.rewrites.iter().map(|(rule, count)| format!("{count:9} {rule}\n")));
         if let [compared, skipped @ (1..)] = self.validated {
-            let _ = writeln!(
-                text,
-                "--validate ran {compared} of {} comparisons to the function's end",
-                compared + skipped
-            );
+            let _ = writeln!(text, "--validate could make {compared} of {} comparisons", compared + skipped);
         }
         text
     }
@@ -175,18 +169,22 @@ impl<'a> Watch<'a> {
             Tracer::new(f, move |step| writer.write(&step, &mut log.borrow_mut()))
         });
         let mut askers: Vec<_> = self.asked.iter().map(|ids| WhyNot::new(pipeline, ids)).collect();
+        let mut validator =
+            self.interpreter.as_ref().map(|program| Validator::new(program, pipeline, module));
         let mut counter = self.counter.as_ref();
         let (start, findings) = (Instant::now(), Findings::default());
-        let mut watcher =
-            Watcher { watch: self, log: &log, before: None, text: String::new(), start, passes: 0, findings };
+        let mut watcher = Watcher { watch: self, log: &log, text: String::new(), start, passes: 0, findings };
 
-        let mut observers: Vec<&mut dyn Observer> = vec![&mut watcher];
+        let mut observers: Vec<&mut dyn Observer> =
+            validator.iter_mut().map(|validator| validator as &mut dyn Observer).collect();
+        observers.push(&mut watcher);
         observers.extend(counter.iter_mut().map(|counter| counter as &mut dyn Observer));
         observers.extend(askers.iter_mut().map(|asker| asker as &mut dyn Observer));
         observers.extend(tracer.iter_mut().map(|tracer| tracer as &mut dyn Observer));
         let result = pipeline.run_observed(f, module, &mut observers);
         let misses = askers.into_iter().map(WhyNot::finish).collect();
-        (result, Findings { log: log.take(), misses, ..watcher.findings })
+        let validated = validator.map_or([0; 2], |validator| validator.comparisons);
+        (result, Findings { log: log.take(), misses, validated, ..watcher.findings })
     }
 
     /// Reports on the whole file.
@@ -232,8 +230,7 @@ impl<'a> Watch<'a> {
 struct Watcher<'a> {
     watch: &'a Watch<'a>,
     log: &'a RefCell<String>,
-    /// The function before this pass, for `--validate`, and its text, for `--print-changed`.
-    before: Option<Function>,
+    /// The function before this pass, for `--print-changed`.
     text: String,
     start: Instant,
     passes: usize,
@@ -259,23 +256,6 @@ impl Watcher<'_> {
         }
         let _ = writeln!(self.log.borrow_mut(), "# {} after {pass}\n{text}", f.header.name);
     }
-
-    fn validate(&mut self, pass: &str, f: &Function) -> Result<(), Diagnostic> {
-        let is_generic =
-            !f.header.properties.intersects(Properties::REG_BANK_SELECTED | Properties::SELECTED);
-        let Some((interpreter, before)) =
-            self.watch.interpreter.as_ref().zip(self.before.take()).filter(|_| is_generic)
-        else {
-            return Ok(());
-        };
-        let comparison = interpreter.test(&before, f, TRIALS).map_err(|mismatch| {
-            let error =
-                Diagnostic::error(format!("`{pass}` changed what `{}` does: {mismatch}", f.header.name));
-            text::locate_function(f, error)
-        })?;
-        self.findings.validated[usize::from(comparison.complete == 0)] += 1;
-        Ok(())
-    }
 }
 
 impl Observer for Watcher<'_> {
@@ -283,7 +263,6 @@ impl Observer for Watcher<'_> {
         if self.passes == 0 {
             self.findings.instructions = f.insts().filter(|&inst| !f.opcode(inst).has(Traits::DEBUG)).count();
         }
-        self.before = self.watch.interpreter.as_ref().map(|_| f.clone());
         self.text = self.watch.args.print_changed.map(|_| text::print_body(f)).unwrap_or_default();
         (self.passes, self.start) = (self.passes + 1, Instant::now());
     }
@@ -294,10 +273,10 @@ impl Observer for Watcher<'_> {
             self.findings.times.insert((self.passes, pass.to_owned()), self.start.elapsed());
         }
         self.print(pass, f);
-        if args.verify_each || args.validate {
+        if args.verify_each {
             gisel::verify::verify(f).map_err(|error| error.help(format!("`{pass}` left it so")))?;
         }
-        self.validate(pass, f)
+        Ok(())
     }
 
     fn may_rewrite(&mut self) -> bool {

@@ -142,6 +142,7 @@ impl<'r> Attempt<'r> {
         let name = |var| show::variable(pattern, var);
         let mut found = Match::new(self.rule, &self.bindings, query);
         let (mut values, mut variables) = (IndexSet::new(), IndexSet::new());
+        let whole = show::expression(&condition.expr, pattern, &name);
         condition.expr.any(&mut |expr| {
             let sort = match expr {
                 Expr::Call(function, _) => Some(function.signature().result),
@@ -150,9 +151,10 @@ impl<'r> Attempt<'r> {
             };
             let text = show::expression(expr, pattern, &name);
             if let &Expr::Var(var) = expr {
-                variables.insert(self.variable(var, f));
+                let is_shown = whole.split(['(', ')', '[', ']', ',', ' ']).any(|word| word == text);
+                variables.extend(is_shown.then(|| self.variable(var, f)));
             } else if let Some(sort) =
-                sort.filter(|_| text.len() <= MAX_EXPRESSION && *expr != condition.expr)
+                sort.filter(|_| text.len() <= MAX_EXPRESSION && text.contains('(') && text != whole)
             {
                 let value =
                     found.value(expr, sort).map_or("undefined".to_owned(), |value| show::value(f, &value));
@@ -169,8 +171,7 @@ impl<'r> Attempt<'r> {
         let written: Vec<_> = self.rule.text(condition.span).split_whitespace().collect();
         let is_implied =
             self.rule.cases.iter().any(|case| case.span.range().contains(&condition.span.range().start));
-        let text =
-            if is_implied { show::expression(&condition.expr, pattern, &name) } else { written.join(" ") };
+        let text = if is_implied { whole } else { written.join(" ") };
         let values = variables.into_iter().chain(values).take(MAX_VALUES).collect();
         Explanation { span: condition.span, problem: format!("`{text}` {verdict}"), values }
     }

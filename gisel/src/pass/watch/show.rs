@@ -1,7 +1,7 @@
 //! Checked expressions and their values, as text.
 
 use crate::mir::{Function, Operand};
-use crate::rule::{Expr, NodeId, Pattern, Value, Var};
+use crate::rule::{Builtin, Expr, NodeId, Pattern, Value, Var};
 use crate::text;
 
 /// `expr` as a rule would spell it once its defined functions are expanded. `name` spells a variable.
@@ -18,6 +18,8 @@ pub(crate) fn expression(expr: &Expr, pattern: &Pattern, name: &dyn Fn(Var) -> S
         Expr::Float(value, _) => format!("{value:?}"),
         Expr::Var(var) => name(*var),
         Expr::Mask(lanes) => format!("[{}]", list(&mut lanes.iter())),
+        // The loader wraps a literal that meets bits.
+        Expr::Call(Builtin::Wrap, args) if let Expr::Number(value @ 0..) = args[0] => value.to_string(),
         Expr::Call(function, args) => format!("{}({})", function.signature().name, list(&mut args.iter())),
         Expr::If(parts) => format!("If({})", list(&mut parts.iter())),
         Expr::Legal(opcode, types) => format!("Legal({opcode}, {})", list(&mut types.iter())),

@@ -6,7 +6,8 @@ use anyhow::Result;
 use gisel::coverage::Coverage;
 use gisel::diagnostic::{Diagnostic, Severity};
 use gisel::lint::{Checker, Examined, Lint};
-use gisel::rule::{Records, RuleBook, RuleId};
+use gisel::prove::{Prover, Verdict};
+use gisel::rule::{Entry, Records, RuleBook, RuleId, RuleKind};
 use gisel_target_x86::X86;
 use indexmap::IndexSet;
 use rayon::prelude::*;
@@ -35,6 +36,9 @@ pub(crate) struct Args {
     /// Fail on a warning too
     #[arg(long)]
     deny_warnings: bool,
+    /// Also look for a counterexample among sample values, which is slower
+    #[arg(long)]
+    sample: bool,
     /// How to report
     #[arg(long, default_value = "text")]
     format: Format,
@@ -89,6 +93,8 @@ fn check(args: &Args, io: &mut Console) -> Result<Status> {
     let found = problems.into_iter().flatten();
     let found = found
         .filter(|(lint, report)| *lint != Some(Lint::Cycle) || cycles.insert(report.message().to_owned()));
+    let refuted = records.par_iter().filter(|_| args.sample).filter_map(|ids| refutation(&chosen.book, ids));
+    let found = found.chain(refuted.map(|error| (None, error)).collect::<Vec<_>>());
     let problems: Vec<Problem> =
         chosen.errors.iter().map(|error| (None, error.clone())).chain(found).collect();
     let errors = problems.iter().filter(|(_, report)| report.severity() == Severity::Error).count();
@@ -119,6 +125,15 @@ fn check_record(checker: &Checker<'_>, ids: &[RuleId], texts: &mut Records) -> (
         checker.lint(ids, &examined, texts).into_iter().map(|finding| (Some(finding.lint), finding.report));
     let problems = errors.chain(findings).collect();
     (examined, problems)
+}
+
+/// A counterexample to the first of the instances `ids` that sample values show to be wrong.
+fn refutation(book: &RuleBook, ids: &[RuleId]) -> Option<Diagnostic> {
+    ids.par_iter().find_map_first(|&id| {
+        let Entry::Rule(rule) = book.entry(id) else { return None };
+        let report = (rule.kind != RuleKind::Pattern).then(|| Prover::tester().check(rule))?;
+        report.diagnostic(rule).filter(|_| matches!(report.verdict, Verdict::Refuted(_)))
+    })
 }
 
 fn example_hits(chosen: &Chosen, examined: &[Examined]) -> Coverage {

@@ -92,17 +92,13 @@ pub(super) fn run(mut args: Args, io: &mut Console) -> Result<Status> {
 
 fn explain(chosen: &Chosen, ids: &[RuleId]) -> Explanation {
     let (checker, mut records) = (Checker::new(&X86, &chosen.book), Records::default());
-    let instances = ids.iter().map(|&id| {
-        let entry = chosen.book.entry(id);
-        let examples = Example::all_of(entry, example_machine(), &mut records).unwrap_or_default();
-        let holds = checker.examine(id, &mut records).errors.is_empty();
-        Instance {
-            title: entry.title(),
-            proof: proof(entry),
-            holds,
-            examples: examples.iter().map(sample).collect(),
-        }
-    });
+    let instances =
+        ids.iter().zip(proofs(ids.iter().map(|&id| chosen.book.entry(id)))).map(|(&id, proof)| {
+            let entry = chosen.book.entry(id);
+            let examples = Example::all_of(entry, example_machine(), &mut records).unwrap_or_default();
+            let holds = checker.examine(id, &mut records).errors.is_empty();
+            Instance { title: entry.title(), proof, holds, examples: examples.iter().map(sample).collect() }
+        });
     let entry = chosen.book.entry(ids[0]);
     let (summary, fields) = match entry {
         Entry::Rule(rule) => (comment(rule), fields(rule)),
@@ -116,13 +112,23 @@ fn explain(chosen: &Chosen, ids: &[RuleId]) -> Explanation {
     Explanation { name, kind, group, position, summary, fields, instances: instances.collect() }
 }
 
-fn proof(entry: &Entry) -> String {
-    match entry {
-        Entry::Rule(rule) if rule.kind != RuleKind::Pattern => {
-            "no proof on record; run `gisel rules prove`".to_owned()
-        }
-        _ => "not for the prover; only tests check it".to_owned(),
-    }
+/// What the proof cache says of each of `entries`.
+fn proofs<'a>(entries: impl Iterator<Item = &'a Entry> + Clone) -> Vec<String> {
+    let provable = |entry: &Entry| match entry {
+        Entry::Rule(rule) if rule.kind != RuleKind::Pattern => Some(rule.clone()),
+        _ => None,
+    };
+    let mut reports =
+        super::prove::cached(&entries.clone().filter_map(provable).collect::<Vec<_>>()).into_iter();
+    let describe = |entry| match provable(entry).map(|_| reports.next().flatten()) {
+        None => "not for the prover; only tests check it".to_owned(),
+        Some(None) => "no proof on record, run `gisel rules prove`".to_owned(),
+        Some(Some(report)) => match report.verdict.reason() {
+            Some(reason) => format!("{}: {reason}", report.verdict.keyword()),
+            None => format!("{} at {}", report.verdict.keyword(), report.types.join(" | ")),
+        },
+    };
+    entries.map(describe).collect()
 }
 
 fn sample(example: &Example) -> Sample {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use gisel::diagnostic::Source;
+use gisel::legality::Table;
 use gisel::text::Module;
 
 use crate::console::Console;
@@ -73,6 +74,12 @@ pub(crate) fn expand(paths: &[PathBuf], extensions: &[&str]) -> Result<Vec<PathB
         }
     }
     Ok(files)
+}
+
+/// The legality table in the file or folder `path`.
+pub(crate) fn read_table(path: &Path) -> Result<Table> {
+    let sources = expand(&[path.to_owned()], &["ron"])?.into_iter().map(|file| read_source(&file));
+    Ok(Table::parse(&sources.collect::<Result<Vec<_>>>()?)?)
 }
 
 fn write_parts(to: impl Write, parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> io::Result<()> {

@@ -9,7 +9,7 @@ use crate::rule::{Expr, Rule, RuleKind};
 impl Checker<'_> {
     /// Whether `opcode` is legal on some CPU at some types. `fixed` holds those that are not free.
     fn is_ever_legal(&self, opcode: Opcode, fixed: [Option<Llt>; MAX_TYPES]) -> bool {
-        let Some(table) = self.target.legality() else { return true };
+        let Some(table) = self.table() else { return true };
         let scalars = [32, 64, 8, 16, 1, 80, 128].map(Llt::scalar);
         let vectors = [128, 256, 64, 512]
             .into_iter()
@@ -56,7 +56,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn illegal(&self, rule: &Rule) -> Option<Finding> {
-        let (table, title) = (self.target.legality()?, rule.title());
+        let (table, title) = (self.table()?, rule.title());
         match rule.kind {
             RuleKind::Lowering if table.entries().all(|(_, row)| row.lowering() != Some(rule.name)) => {
                 let message =

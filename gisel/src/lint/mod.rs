@@ -17,7 +17,7 @@ pub use cycle::{Feeder, Feeds};
 pub use finding::{Finding, Lint};
 
 use crate::diagnostic::{Diagnostic, Span};
-use crate::legality::Legality;
+use crate::legality::{Legality, Table};
 use crate::mir::Features;
 use crate::pass::select::run_pattern_example;
 use crate::pass::{Pipeline, Target, example_machine, run_example};
@@ -49,17 +49,16 @@ pub struct Examined {
 impl<'a> Checker<'a> {
     /// A checker for `book`, whose rules run on `target`.
     pub fn new(target: &'a dyn Target, book: &'a RuleBook) -> Checker<'a> {
-        let checker =
-            Checker { target, book, pipelines: Default::default(), cpus: Vec::new(), feeds: OnceLock::new() };
-        checker.cpus([Features::default()])
+        let table = target.legality();
+        let cpus = table.iter().map(|table| table.for_features(&Features::default())).collect();
+        Checker { target, book, pipelines: Default::default(), cpus, feeds: OnceLock::new() }
     }
 
-    /// The same for CPUs with these features, least first.
+    /// The same with `table` in place of the target's, on CPUs with these features, least first.
     #[must_use]
-    pub fn cpus(self, cpus: impl IntoIterator<Item = Features>) -> Checker<'a> {
-        let cpus =
-            cpus.into_iter().filter_map(|features| Some(self.target.legality()?.for_features(&features)));
-        Checker { cpus: cpus.collect(), ..self }
+    pub fn legality(self, table: &Table, cpus: impl IntoIterator<Item = Features>) -> Checker<'a> {
+        let cpus = cpus.into_iter().map(|features| table.for_features(&features)).collect();
+        Checker { cpus, pipelines: Default::default(), ..self }
     }
 
     /// The findings on one record, whose instances are `ids` and have been `examined`.
@@ -72,6 +71,10 @@ impl<'a> Checker<'a> {
         findings.extend(ids.iter().find_map(|&id| self.cycle(id, records)));
         findings.retain(|finding| !finding.lint.is_allowed(first));
         findings
+    }
+
+    fn table(&self) -> Option<&Table> {
+        self.cpus.first().map(Legality::table)
     }
 
     fn rule(&self, id: RuleId) -> Option<&'a Rule> {

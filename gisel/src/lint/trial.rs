@@ -32,8 +32,9 @@ impl Checker<'_> {
                 RuleKind::Pattern => &["legalize", "regbankselect", "select"],
             };
             let book = RuleBook::in_order(self.book.entries().map(|(_, entry)| entry.clone()));
-            Pipeline::with_rules(self.target, book)
-                .passes(passes.iter().filter_map(|name| standard_pass(name)))
+            let pipeline = Pipeline::with_rules(self.target, book)
+                .passes(passes.iter().filter_map(|name| standard_pass(name)));
+            self.table().cloned().into_iter().fold(pipeline, Pipeline::legality)
         });
         let mut module = ModuleInfo::default();
         let attributes = Arc::make_mut(&mut module.function_mut(&f.header.name).attributes);

@@ -81,11 +81,7 @@ impl Args {
     }
 
     pub(super) fn table(&self) -> Result<Option<Table>> {
-        let Some(path) = &self.legality else { return Ok(None) };
-        let sources = files::expand(std::slice::from_ref(path), &["ron"])?
-            .into_iter()
-            .map(|file| files::read_source(&file));
-        Ok(Some(Table::parse(&sources.collect::<Result<Vec<_>>>()?)?))
+        self.legality.as_deref().map(files::read_table).transpose()
     }
 
     pub(super) fn target(&self, module: &ModuleInfo, table: Option<&Table>) -> Box<dyn Target> {

@@ -1,11 +1,13 @@
 //! `gisel rules check`.
 
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use gisel::coverage::Coverage;
 use gisel::diagnostic::{Diagnostic, Severity};
 use gisel::lint::{Checker, Examined, Lint};
+use gisel::pass::Target;
 use gisel::prove::{Prover, Verdict};
 use gisel::rule::{Entry, Records, RuleBook, RuleId, RuleKind};
 use gisel_target_x86::X86;
@@ -15,7 +17,7 @@ use serde_json::json;
 
 use super::{Choice, Chosen, Format};
 use crate::console::Console;
-use crate::{Status, coverage};
+use crate::{Status, coverage, files};
 
 /// How often `--watch` looks at the files.
 const POLL: Duration = Duration::from_millis(150);
@@ -33,6 +35,9 @@ A comment such as `// allow(shadowed)` in a rule, just above it or at the top of
 pub(crate) struct Args {
     #[command(flatten)]
     choice: Choice,
+    /// Lint against this legality table: a file, or a folder of them
+    #[arg(long, value_name = "FILE")]
+    legality: Option<PathBuf>,
     /// Fail on a warning too
     #[arg(long)]
     deny_warnings: bool,
@@ -56,7 +61,7 @@ pub(super) fn run(args: Args, io: &mut Console) -> Result<Status> {
     if !args.watch {
         return check(&args, io);
     }
-    let stamp = |file: &std::path::Path| -> Option<(SystemTime, u64)> {
+    let stamp = |file: &Path| -> Option<(SystemTime, u64)> {
         file.metadata().ok().and_then(|metadata| Some((metadata.modified().ok()?, metadata.len())))
     };
     let stamps =
@@ -77,7 +82,11 @@ pub(super) fn run(args: Args, io: &mut Console) -> Result<Status> {
 
 fn check(args: &Args, io: &mut Console) -> Result<Status> {
     let chosen = args.choice.load_leniently()?;
-    let checker = Checker::new(&X86, &chosen.book).cpus(X86::cpus().map(X86::cpu_features));
+    let table = args.legality.as_deref().map(files::read_table).transpose()?;
+    let mut checker = Checker::new(&X86, &chosen.book);
+    if let Some(table) = table.as_ref().or(X86.legality()) {
+        checker = checker.legality(table, X86::cpus().map(X86::cpu_features));
+    }
     let records: Vec<&[RuleId]> = chosen.records().collect();
     let (examined, problems): (Vec<_>, Vec<_>) = records
         .par_iter()

@@ -7,7 +7,7 @@ fn run_at_each_level(name: &str, clang_args: &[&str]) {
         let args = [&["--cpu", cpu, "--"], clang_args].concat();
         let summary = programs::run(&program(name), &args, &["-pthread"])
             .unwrap_or_else(|error| panic!("{cpu}: {error:#}"));
-        assert!(summary.contains(" 0 untranslated by LLVM"), "{summary}");
+        assert!(summary.is_empty(), "a function was left to LLVM: {summary}");
     }
 }
 

@@ -94,7 +94,9 @@ pub(super) fn derive(
     let unknown = Facts::unknown(ty.width());
     if !consults_args(f, inst) {
         let loaded = f.accesses(inst).first().map(|access| access.ty).filter(|memory| {
-            memory.same_lanes(ty) && (1..ty.width()).contains(&memory.width()) && memory.width() % 8 == 0
+            memory.same_lanes(ty)
+                && (1..ty.width()).contains(&memory.width())
+                && memory.width().is_multiple_of(8)
         });
         return match (opcode, loaded) {
             (Opcode::G_ZEXTLOAD, Some(memory)) => {
@@ -264,7 +266,9 @@ fn integer(f: &Function, inst: Inst, reg: Reg, of: &dyn Fn(Reg) -> Facts) -> Opt
             facts(KnownBits::new(width, low_bits(a.trailing_zeros()), 0).with_leading_zeros(x.sign_bits - 1))
                 .non_zero_if(x.never_zero)
         }
-        Opcode::G_BSWAP if width % 8 == 0 => facts(a.reversed(u128::swap_bytes)).non_zero_if(x.never_zero),
+        Opcode::G_BSWAP if width.is_multiple_of(8) => {
+            facts(a.reversed(u128::swap_bytes)).non_zero_if(x.never_zero)
+        }
         Opcode::G_BITREVERSE => facts(a.reversed(u128::reverse_bits)).non_zero_if(x.never_zero),
         Opcode::G_CTPOP => facts(at_most(a.max().count_ones().into())),
         Opcode::G_CTLZ | Opcode::G_CTTZ => facts(at_most((a.width() - u32::from(x.never_zero)).into())),

@@ -46,7 +46,7 @@ type Bytes = [Byte; 8];
 /// The bytes of `reg`, looking through the instructions that nothing else uses.
 fn bytes_of(f: &Function, reg: Reg, depth: u32) -> Option<Bytes> {
     let ty = f.ty(reg);
-    if !ty.is_scalar() || ty.width() % 8 != 0 || ty.width() > 64 {
+    if !ty.is_scalar() || !ty.width().is_multiple_of(8) || ty.width() > 64 {
         return None;
     }
     let count = ty.width() as usize / 8;
@@ -60,7 +60,7 @@ fn bytes_of(f: &Function, reg: Reg, depth: u32) -> Option<Bytes> {
     let distance = || {
         constant_arg(f, def, 1)
             .map(|n| n.to_amount())
-            .filter(|&n| n % 8 == 0 && n < ty.width())
+            .filter(|&n| n.is_multiple_of(8) && n < ty.width())
             .map(|n| n as usize / 8)
     };
     Some(match f.opcode(def) {

@@ -209,7 +209,7 @@ fn to_concat(cx: &mut Editor, inst: Inst) -> bool {
         return false;
     };
     let part = f.ty(first);
-    if first == vector || part.is_scalable() || ty.lanes() % part.lanes() != 0 {
+    if first == vector || part.is_scalable() || !ty.lanes().is_multiple_of(part.lanes()) {
         return false;
     }
     let whole_part = |chunk: &[LaneSource]| {

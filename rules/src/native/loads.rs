@@ -30,7 +30,7 @@ pub(super) fn byte_offset(machine: &Machine, whole: u32, low: u32, bits: u32) ->
 /// The memory operand of `inst`, if it is simple and a whole number of bytes of a scalar.
 pub(super) fn scalar_access(f: &Function, inst: Inst) -> Option<MemAccess> {
     let &[access] = f.accesses(inst) else { return None };
-    (access.is_simple() && access.ty.is_scalar() && access.ty.width() % 8 == 0).then_some(access)
+    (access.is_simple() && access.ty.is_scalar() && access.ty.width().is_multiple_of(8)).then_some(access)
 }
 
 /// The cast by which a load with `opcode` fills its register.
@@ -94,7 +94,7 @@ fn slice_of(cx: &mut Editor, user: Inst, loaded: Reg, whole: u32) -> Option<(u32
     let bits = (demanded.width() - demanded.leading_zeros().max(shifted_in).min(demanded.width()))
         .next_power_of_two()
         .max(8);
-    (low % 8 == 0 && bits < whole && low.checked_add(bits)? <= whole && bits <= demanded.width())
+    (low.is_multiple_of(8) && bits < whole && low.checked_add(bits)? <= whole && bits <= demanded.width())
         .then_some((low, bits))
 }
 

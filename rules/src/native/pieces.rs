@@ -51,9 +51,9 @@ fn unmerge_of_merge(cx: &mut Editor, unmerge: Inst) -> bool {
         return false;
     }
     cx.b.before(unmerge);
-    let values: Regs = if want.size() % have.size() == 0 {
+    let values: Regs = if want.size().is_multiple_of(have.size()) {
         parts.chunks((want.size() / have.size()) as usize).map(|group| cx.b.combine(want, group)).collect()
-    } else if have.size() % want.size() == 0 {
+    } else if have.size().is_multiple_of(want.size()) {
         parts.iter().flat_map(|&part| cx.b.split(want, part)).collect()
     } else {
         return false;

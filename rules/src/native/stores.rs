@@ -60,6 +60,10 @@ fn is_unchanged_since(f: &Function, load: Inst, store: Inst, location: &Location
 fn drop_useless(cx: &mut Editor, store: Inst) -> bool {
     let f = &*cx.b.f;
     let Some(source) = f.def(f.arg(store, 0)) else { return false };
+    // A store of part of a byte also clears the rest of it.
+    if !f.accesses(store).iter().all(|access| access.ty.size().is_multiple_of(8)) {
+        return false;
+    }
     let is_useless = match f.opcode(source) {
         Opcode::G_IMPLICIT_DEF => Location::of(f, store).is_some(),
         Opcode::G_LOAD | Opcode::G_ZEXTLOAD | Opcode::G_SEXTLOAD => {
@@ -132,7 +136,8 @@ fn store_field(cx: &mut Editor, store: Inst) -> bool {
         let load = f.def_by(f.arg(and, 0), Opcode::G_LOAD)?;
         let cleared = constant_arg(f, and, 1)?.not();
         let (low, bits) = (cleared.trailing_zeros(), cleared.count_ones());
-        let is_field = low % 8 == 0 && [8, 16, 32].contains(&bits) && cleared.lshr(low + bits).is_zero();
+        let is_field =
+            low.is_multiple_of(8) && [8, 16, 32].contains(&bits) && cleared.lshr(low + bits).is_zero();
         let is_same_place =
             || Location::of(f, store).is_some_and(|here| is_unchanged_since(f, load, store, &here));
         (is_field && is_same_place()).then_some((f.arg(or, 1 - side), cleared, low, bits))

@@ -2,6 +2,7 @@
 
 mod coverage;
 mod files;
+mod generated;
 mod process;
 mod programs;
 mod round_trip;

@@ -15,10 +15,13 @@ mod poison;
 
 pub use alias::{Address, Base, Location};
 pub use cache::Analyses;
+#[doc(hidden)]
 pub use demand::{FlagPolicy, demanded_of_arg};
 pub use fp_classes::FpClasses;
 pub use known_bits::KnownBits;
+#[doc(hidden)]
 pub use lanes::{LaneSource, Lanes, lane_source, splat_source};
+#[doc(hidden)]
 pub use poison::can_create_poison;
 
 #[cfg(test)]

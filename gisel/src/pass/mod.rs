@@ -10,9 +10,11 @@ mod pipeline;
 pub mod select;
 mod target;
 mod unreachable;
+#[doc(hidden)]
 pub mod watch;
 mod worklist;
 
+#[doc(hidden)]
 pub use examples::{example_machine, run_example};
 pub use observer::{Cause, Observer};
 pub use pipeline::{Pipeline, standard_pass, standard_pass_names};

@@ -3,14 +3,17 @@
 mod bind;
 mod book;
 mod editor;
+#[doc(hidden)]
 pub mod eval;
 mod example;
 mod expr;
+#[doc(hidden)]
 pub mod function;
 mod load;
 mod matcher;
 mod model;
 mod native;
+#[doc(hidden)]
 pub mod plan;
 pub mod selection;
 mod set;
@@ -18,19 +21,31 @@ mod setting;
 mod term;
 mod tree;
 
-pub use bind::{Bindings, Mismatch, Subject};
+pub use bind::Subject;
+#[doc(hidden)]
+pub use bind::{Bindings, Mismatch};
 pub use book::{Entry, RuleBook, RuleId, Shelf};
 pub use editor::Editor;
+#[doc(hidden)]
 pub use example::{Example, Expectation, Records};
-pub use expr::{Expr, Extern, Sort, Value};
+pub use expr::Value;
+#[doc(hidden)]
+pub use expr::{Expr, Extern, Sort};
+#[doc(hidden)]
 pub use function::Builtin;
+#[doc(hidden)]
 pub use load::{SPECIAL_FORMS, prelude_names};
-pub use matcher::{Match, Matcher, Miss, Query};
+pub use matcher::Query;
+#[doc(hidden)]
+pub use matcher::{Match, Matcher, Miss};
+#[doc(hidden)]
 pub use model::{
     Access, Action, Argument, Case, Condition, ConstantValue, Form, Node, NodeId, Origin, Pattern, Product,
-    Rewrite, Rule, RuleKind, Step, TypeId, Var, Variable,
+    Rewrite, Step, TypeId, Var, Variable,
 };
+pub use model::{Rule, RuleKind};
 pub use native::Native;
 pub use set::{RuleSet, precompile_folders, read_sources};
 pub use setting::{Externs, Hardware, Setting, SizeGoal};
+#[doc(hidden)]
 pub use term::{Fault, Term, TermKind};

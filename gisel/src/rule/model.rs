@@ -54,10 +54,13 @@ pub struct Rule {
     /// The whole record.
     pub span: Span,
     /// What it matches.
+    #[doc(hidden)]
     pub pattern: Pattern,
     /// The conditions that all cases share.
+    #[doc(hidden)]
     pub when: Vec<Condition>,
     /// The replacements, of which the first possible one is taken.
+    #[doc(hidden)]
     pub cases: Vec<Case>,
 }
 

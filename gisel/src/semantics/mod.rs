@@ -21,6 +21,7 @@ mod value;
 
 #[doc(hidden)]
 pub use arithmetic::Arithmetic;
+#[doc(hidden)]
 pub use domain::{BinaryOp, Concrete, Count, Domain};
 #[doc(hidden)]
 pub use encoding::Encoding;
@@ -28,6 +29,7 @@ pub use encoding::Encoding;
 pub use evaluate::{Arg, Evaluation, Operation, Unmodelled, evaluate};
 #[doc(hidden)]
 pub use execution::{Execution, FloatOp, Freedom, Rounding};
+#[doc(hidden)]
 pub use fold::{Folded, fold};
 pub(crate) use ieee::to_double;
 #[doc(hidden)]

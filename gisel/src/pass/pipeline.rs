@@ -34,6 +34,9 @@ struct Subtarget {
     size: SizeGoal,
 }
 
+/// By the address of the attributes, which each entry keeps alive.
+type ByAttributes = FxHashMap<usize, (Arc<Attributes>, Arc<Subtarget>)>;
+
 /// Passes, with the target and the rules that they use. It is `Sync`: run it on functions in parallel.
 ///
 /// ```
@@ -56,8 +59,7 @@ pub struct Pipeline<'a> {
     book: RuleBook,
     legality: Option<Table>,
     passes: Vec<&'a dyn Pass>,
-    /// By the address of the attributes, which each entry keeps alive.
-    subtargets: Mutex<FxHashMap<usize, (Arc<Attributes>, Arc<Subtarget>)>>,
+    subtargets: Mutex<ByAttributes>,
     by_features: Mutex<FxHashMap<(Features, SizeGoal), Arc<Subtarget>>>,
     no_attributes: Arc<Attributes>,
 }

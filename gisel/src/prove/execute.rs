@@ -226,7 +226,10 @@ impl Executor<'_> {
                 }
                 merged.into_iter().collect()
             }
-            (O::G_BR, _, &[Operand::Block(target)]) => return Ok(self.branch(block, target, t.truth(true))),
+            (O::G_BR, _, &[Operand::Block(target)]) => {
+                self.branch(block, target, t.truth(true));
+                return Ok(());
+            }
             (O::G_BRCOND, _, &[Operand::Reg(reg, _), Operand::Block(target)]) => {
                 let (truth, poison) = self.value(reg)?.lanes[0].to_truth(t, self.machine.booleans(f.ty(reg)));
                 self.undefined_if(poison);

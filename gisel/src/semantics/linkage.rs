@@ -62,10 +62,11 @@ pub(crate) fn parameters(f: &Function) -> Vec<(Name, Llt)> {
     for inst in f.entry().into_iter().flat_map(|entry| f.block_insts(entry)) {
         match (f.results(inst), f.args(inst)) {
             (&[Operand::Reg(reg, _)], &[Operand::Phys(name, _)]) if f.opcode(inst) == Opcode::COPY => {
-                if !written.contains(&name) && f.ty(reg) != Llt::UNTYPED {
-                    parameters.push((name, f.ty(reg)));
-                    written.push(name);
+                if written.contains(&name) || f.ty(reg) == Llt::UNTYPED {
+                    continue;
                 }
+                parameters.push((name, f.ty(reg)));
+                written.push(name);
             }
             (&[Operand::Phys(name, _)], _) => written.push(name),
             _ if f.opcode(inst).index().is_none() && role(f, inst) != Role::Unknown => break,

@@ -111,7 +111,13 @@ fn markers(text: &str) -> Vec<usize> {
         };
         memmem::find_iter(bytes, marker).filter(stands_alone).collect()
     };
-    let (mut starts, ends) = rayon::join(|| find("---"), || find("..."));
+    // A thread that joins runs other tasks meanwhile, which deadlocks a caller who reads a small module while
+    // holding a lock that those tasks want.
+    let (mut starts, ends) = if text.len() > 1 << 20 {
+        rayon::join(|| find("---"), || find("..."))
+    } else {
+        (find("---"), find("..."))
+    };
     starts.extend(ends);
     starts.sort_unstable();
     starts

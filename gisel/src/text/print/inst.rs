@@ -151,7 +151,7 @@ impl Printer<'_> {
     fn operand(&mut self, operand: Operand, is_result: bool, shows_type: bool) {
         let f = self.f;
         match operand {
-            Operand::Reg(reg, mode) => return self.register(reg, mode, is_result, shows_type),
+            Operand::Reg(reg, mode) => self.register(reg, mode, is_result, shows_type),
             Operand::Phys(name, mode) => {
                 self.keywords(mode);
                 self.put("$").put(name.as_str());
@@ -180,7 +180,7 @@ impl Printer<'_> {
             }
             Operand::Block(block) => self.put("%").block_name(block),
             Operand::Symbol(_) => {
-                return f.symbol(operand).into_iter().for_each(|symbol| self.symbol(symbol));
+                f.symbol(operand).into_iter().for_each(|symbol| self.symbol(symbol));
             }
             Operand::Mask(mask) => {
                 for (index, lane) in f.mask(mask).iter().enumerate() {

@@ -151,7 +151,10 @@ impl Printer<'_> {
     fn operand(&mut self, operand: Operand, is_result: bool, shows_type: bool) {
         let f = self.f;
         match operand {
-            Operand::Reg(reg, mode) => self.register(reg, mode, is_result, shows_type),
+            Operand::Reg(reg, mode) => {
+                self.register(reg, mode, is_result, shows_type);
+                self
+            }
             Operand::Phys(name, mode) => {
                 self.keywords(mode);
                 self.put("$").put(name.as_str());
@@ -181,6 +184,7 @@ impl Printer<'_> {
             Operand::Block(block) => self.put("%").block_name(block),
             Operand::Symbol(_) => {
                 f.symbol(operand).into_iter().for_each(|symbol| self.symbol(symbol));
+                self
             }
             Operand::Mask(mask) => {
                 for (index, lane) in f.mask(mask).iter().enumerate() {

@@ -1,7 +1,6 @@
 //! The legalizer against the interpreter: what it makes of a random function is legal, verifies, and stores
 //! what the function stored. `GISEL_LEGALIZE_ROUNDS` multiplies the number of functions.
 
-mod generate;
 mod memory;
 mod native;
 mod scale;
@@ -20,7 +19,7 @@ use gisel::verify::verify;
 use gisel_target_x86::X86;
 use rayon::prelude::*;
 
-use generate::{Generator, pure_opcodes};
+use gisel_tests::generate::{Generator, pure_opcodes};
 
 const BUFFERS: [(&str, u64); 2] = [("rdi", 0x10_0000), ("rsi", 0x20_0000)];
 const TRIALS: u64 = 6;

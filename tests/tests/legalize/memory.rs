@@ -2,8 +2,8 @@
 
 use gisel::mir::Opcode;
 
-use crate::generate::Generator;
 use crate::{Level, check, counted};
+use gisel_tests::generate::Generator;
 
 /// Checks each `body`, which has a pointer to 320 random bytes in `%0`, to room for a result in `%1`, and a
 /// random byte in `%byte`.

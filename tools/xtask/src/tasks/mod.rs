@@ -8,6 +8,7 @@ mod install;
 mod quality;
 mod speed;
 mod stress;
+mod sweep;
 mod test;
 
 /// Developer tasks of gisel.
@@ -24,6 +25,7 @@ pub(crate) enum Task {
     Quality(quality::Args),
     Speed(speed::Args),
     Stress(stress::Args),
+    Sweep(sweep::Args),
 }
 
 impl Task {
@@ -38,6 +40,7 @@ impl Task {
             Task::Quality(args) => quality::run(args),
             Task::Speed(args) => speed::run(args),
             Task::Stress(args) => stress::run(args),
+            Task::Sweep(args) => sweep::run(args),
         }
     }
 }

@@ -37,8 +37,10 @@ pub fn pure_opcodes() -> Vec<Opcode> {
 
 /// What an input's lanes should be.
 #[derive(Clone, Copy)]
-enum Content {
+pub enum Content {
+    /// Any integer.
     Integer,
+    /// Any float.
     Float,
     /// 1.0 or -1.0, whose sums and products are the same in any order.
     Unit,
@@ -46,19 +48,24 @@ enum Content {
     Boolean(bool),
     /// A number below this.
     Below(u32),
+    /// This number.
+    Exactly(u32),
 }
 
 /// A function in the making.
 pub struct Generator {
-    rng: Rng,
-    text: String,
+    /// The source of its choices.
+    pub rng: Rng,
+    /// The body so far.
+    pub text: String,
     registers: usize,
     /// The values that later instructions may use, by number.
-    values: Vec<(usize, Llt)>,
+    pub values: Vec<(usize, Llt)>,
     inputs: Vec<(Llt, Content)>,
     /// The bytes of the two buffers that are in use.
-    used: [u32; 2],
-    blocks: u32,
+    pub used: [u32; 2],
+    /// The number of blocks so far.
+    pub blocks: u32,
 }
 
 fn room(ty: Llt) -> u32 {
@@ -66,6 +73,7 @@ fn room(ty: Llt) -> u32 {
 }
 
 impl Generator {
+    /// An empty function.
     pub fn new(seed: u64) -> Generator {
         let text = "bb.0:\n%0:_(p0) = COPY $rdi\n%1:_(p0) = COPY $rsi\n".to_owned();
         Generator {
@@ -79,11 +87,13 @@ impl Generator {
         }
     }
 
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+    /// One of `choices`.
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
         choices[self.rng.usize(..choices.len())]
     }
 
-    fn define(&mut self, types: &[Llt], rest: &str) -> usize {
+    /// Adds an instruction with results of `types`, and returns the number of the first.
+    pub fn define(&mut self, types: &[Llt], rest: &str) -> usize {
         let first = self.registers;
         self.registers += types.len();
         let results: Vec<String> =
@@ -92,19 +102,31 @@ impl Generator {
         first
     }
 
-    fn address(&mut self, buffer: usize, ty: Llt) -> usize {
+    /// The address of the next free room for a `ty` in a buffer.
+    pub fn address(&mut self, buffer: usize, ty: Llt) -> usize {
         let offset = self.define(&[Llt::S64], &format!("G_CONSTANT i64 {}", self.used[buffer]));
         self.used[buffer] += room(ty);
         self.define(&[Llt::P0], &format!("G_PTR_ADD %{buffer}, %{offset}"))
     }
 
-    fn load(&mut self, ty: Llt, content: Content) -> usize {
+    /// The address of a new input. The buffer is taken to be as aligned as that must be.
+    pub fn input(&mut self, ty: Llt, content: Content, align: u32) -> usize {
+        while !self.used[0].is_multiple_of(align) {
+            self.inputs.push((Llt::S64, Content::Integer));
+            self.used[0] += room(Llt::S64);
+        }
         self.inputs.push((ty, content));
-        let address = self.address(0, ty);
+        self.address(0, ty)
+    }
+
+    /// Adds the load of a new input.
+    pub fn load(&mut self, ty: Llt, content: Content) -> usize {
+        let address = self.input(ty, content, 1);
         self.define(&[ty], &format!("G_LOAD %{address} :: (load ({ty}), align 1)"))
     }
 
-    fn constant(&mut self, ty: Llt, content: Content) -> usize {
+    /// Adds a constant.
+    pub fn constant(&mut self, ty: Llt, content: Content) -> usize {
         let scalar = |this: &mut Self| {
             let bits = lane(&mut this.rng, ty.width(), content, false);
             this.define(&[ty.element()], &format!("G_CONSTANT i{} {bits}", ty.width()))
@@ -350,6 +372,7 @@ fn lane(rng: &mut Rng, width: u32, content: Content, tame: bool) -> Bits {
     match content {
         Content::Below(limit) => Bits::new(32, rng.u32(..limit).into()).zext_or_trunc(width),
         Content::Boolean(in_vector) => Bits::from_i64(width, rng.i64(0..2) * if in_vector { -1 } else { 1 }),
+        Content::Exactly(value) => Bits::new(32, value.into()).zext_or_trunc(width),
         Content::Integer if tame => random.lshr(width / 2 + 1).or(&one),
         Content::Integer => match rng.u8(..10) {
             0 => Bits::zero(width),

@@ -19,7 +19,7 @@ fn main() {
     let table = ["types", "vector", "shapes", "integer", "float", "memory"];
     gisel::legality::precompile_files("target-x86", &table.map(|name| format!("legality/{name}.ron")));
     match instructions() {
-        Ok(table) => precompile_folders("target-x86", &["lower", "patterns"], Some(&table)),
+        Ok(table) => precompile_folders("target-x86", &["combine", "lower", "patterns"], Some(&table)),
         Err(error) => {
             eprintln!("{error}");
             std::process::exit(1);

@@ -20,8 +20,19 @@ use compile::{Compiled, Compiler, Route};
 
 /// How many functions llc compiles at once. It reads MIR in superlinear time.
 const BATCH: usize = 250;
-/// The patterns that need symbols or a call's frame, which a generated function lacks. `tests/tests/select` runs them.
-const NEED_A_MODULE: [&str; 0] = [];
+/// The patterns that need a symbol, or machine state that the interpreter lacks. The programs in `tests/programs`
+/// and `tests/hazards` run them.
+const NOT_GENERATED: &[&str] = &[
+    "computed_jump",
+    "jump_table",
+    "local_address",
+    "global_address",
+    "cycle_counter",
+    "stack_save",
+    "stack_restore",
+    "get_rounding",
+    "set_rounding",
+];
 
 fn rounds() -> Range<u64> {
     let parse = |text: String| {
@@ -31,13 +42,15 @@ fn rounds() -> Range<u64> {
     std::env::var("GISEL_SWEEP_ROUNDS").map_or(0..1, |text| parse(text).expect("a range such as 0..20"))
 }
 
-/// Runs the functions that `make` gives for each round, and fails if any does. Returns the cases of patterns
-/// that ran.
+/// Runs the functions that `make` gives for each round, and fails if any does, or if a case of a pattern that
+/// `must_fire` never runs.
 fn sweep(
     what: &str,
     make: impl Fn(&Compiler<'_>, u64) -> Vec<Result<Compiled, String>>,
-) -> BTreeSet<(usize, usize)> {
-    let (mut problems, mut fired, mut functions, mut runs) = (Vec::new(), BTreeSet::new(), 0, 0);
+    must_fire: fn(&str) -> bool,
+) {
+    let (mut problems, mut fired, mut functions, mut runs) =
+        (Vec::new(), BTreeSet::<(usize, usize)>::new(), 0, 0);
     Compiler::with(|compiler| {
         for round in rounds() {
             let made = make(compiler, round).into_iter();
@@ -53,12 +66,15 @@ fn sweep(
             }
             assert!(4 * functions > 3 * compiled.len(), "most functions had no defined run");
         }
+        for (id, rule) in compiler.patterns().filter(|(_, rule)| must_fire(rule.name.as_str())) {
+            let cold = (0..rule.cases.len()).filter(|&case| !fired.contains(&(id, case)));
+            problems.extend(cold.map(|case| format!("case {} of {} never ran", case + 1, rule.title())));
+        }
     });
     println!("{what}: {functions} functions, {runs} runs, {} failed", problems.len());
     problems.sort_by_key(String::len);
-    let shortest = problems.iter().take(20).map(String::as_str).collect::<Vec<_>>().join("\n====\n");
-    assert!(problems.is_empty(), "{} functions failed. The shortest:\n{shortest}", problems.len());
-    fired
+    let shortest = problems[..problems.len().min(100)].join("\n====\n");
+    assert!(problems.is_empty(), "the shortest of {} failures:\n{shortest}", problems.len());
 }
 
 /// `count` functions that `write` makes, spread over the CPU levels and both routes.
@@ -98,26 +114,16 @@ fn every_opcode_computes_what_the_interpreter_does() {
         }
         assert!(generator.instruction(opcode), "no types suit {opcode}");
     };
-    sweep("opcodes", |compiler, round| generated(compiler, (round, 9 * opcodes.len()), write));
+    sweep("opcodes", |compiler, round| generated(compiler, (round, 9 * opcodes.len()), write), |_| false);
 }
 
 #[test]
 fn vectors_move_their_lanes_as_the_interpreter_does() {
-    sweep("shuffles", |compiler, round| {
-        generated(compiler, (round, 900), |generator, _| vectors::write(generator))
-    });
+    let write = |generator: &mut Generator, _| vectors::write(generator);
+    sweep("shuffles", |compiler, round| generated(compiler, (round, 900), write), |_| false);
 }
 
 #[test]
 fn every_selection_pattern_fires_and_computes_what_the_interpreter_does() {
-    let fired = sweep("patterns", patterns::witnesses);
-    let mut cold = Vec::new();
-    Compiler::with(|compiler| {
-        for (id, rule) in compiler.patterns().filter(|(_, rule)| !NEED_A_MODULE.contains(&rule.name.as_str()))
-        {
-            let cases = (0..rule.cases.len()).filter(|&case| !fired.contains(&(id, case)));
-            cold.extend(cases.map(|case| format!("{} case {}", rule.title(), case + 1)));
-        }
-    });
-    assert!(cold.is_empty(), "{} cases of patterns never ran:\n{}", cold.len(), cold.join("\n"));
+    sweep("patterns", patterns::witnesses, |name| !NOT_GENERATED.contains(&name));
 }

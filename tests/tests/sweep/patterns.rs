@@ -41,7 +41,9 @@ pub fn witnesses(compiler: &Compiler<'_>, round: u64) -> Vec<Result<Compiled, St
         }
         found
     };
-    compiler.patterns().collect::<Vec<_>>().into_par_iter().flat_map(search).collect()
+    let patterns =
+        compiler.patterns().filter(|(_, rule)| !crate::NOT_GENERATED.contains(&rule.name.as_str()));
+    patterns.collect::<Vec<_>>().into_par_iter().flat_map(search).collect()
 }
 
 struct Writer<'a> {

@@ -1,5 +1,5 @@
-//! Conversions between vectors of doubles and vectors of 32-bit lanes. The two sides differ in size, so no
-//! generic instruction on whole registers describes what x86 does.
+//! Vector instructions whose results have other lanes than their operands. No generic instruction on whole
+//! registers describes them.
 
 use gisel::build::Regs;
 use gisel::mir::{Flags, Inst, InstSpec, Llt, Opcode};
@@ -18,6 +18,34 @@ const CONVERSIONS: [(Opcode, &str, bool); 4] = [
 pub(super) const OPCODES: &[Opcode] =
     &[CONVERSIONS[0].0, CONVERSIONS[1].0, CONVERSIONS[2].0, CONVERSIONS[3].0];
 
+fn spell(this: &Legalizer<'_, '_>, stem: &str, is_wide: bool) -> Opcode {
+    let prefix = if this.legality.features().has(name!("avx")) { "V" } else { "" };
+    Opcode::named(&format!("{prefix}{stem}{}rr", if is_wide { "Y" } else { "" }))
+}
+
+fn class(ty: Llt) -> &'static str {
+    if ty.size() > 128 { "vr256" } else { "vr128" }
+}
+
+/// PSADBW.
+pub(super) fn sum_distances(this: &mut Legalizer<'_, '_>, inst: Inst) -> Result<(), Refusal> {
+    let f = &*this.b.f;
+    let regs: Regs = f.result_regs(inst).chain(f.arg_regs(inst)).collect();
+    let fits =
+        |ty: Llt| ty.is_vector() && this.legality.is_register_type(ty) && ty.size() == f.ty(regs[0]).size();
+    if f.results(inst).len() != 1 || regs.len() != 3 || !regs.iter().all(|&reg| fits(f.ty(reg))) {
+        return Err("its operands are not whole registers".into());
+    }
+    let ty = f.ty(regs[0]);
+    let opcode = spell(this, "PSADBW", ty.size() > 128);
+    let b = &mut *this.b;
+    let (args, result) = ([regs[1], regs[2]].map(|arg| copy_in(b, class(ty), arg)), classed(b, class(ty)));
+    b.define(opcode, &[result], &args);
+    let sums = copy_out(b, ty, result.into());
+    this.finish(inst, &[sums])
+}
+
+/// A conversion between doubles and 32-bit lanes.
 pub(super) fn convert_lanes(this: &mut Legalizer<'_, '_>, inst: Inst) -> Result<(), Refusal> {
     let (ty, [source]) = (this.result_type(inst), this.args(inst));
     let found = CONVERSIONS.iter().position(|entry| entry.0 == this.b.f.opcode(inst));
@@ -27,11 +55,9 @@ pub(super) fn convert_lanes(this: &mut Legalizer<'_, '_>, inst: Inst) -> Result<
     let (_, stem, reads_mode) = CONVERSIONS[found.ok_or("x86 has no such conversion of vectors")?];
 
     let is_wide = ty.lanes() > 2 && this.legality.is_register_type(Llt::vector(4, Llt::S64));
-    let (count, size) = if is_wide { (4, "Y") } else { (2, "") };
-    let prefix = if this.legality.features().has(name!("avx")) { "V" } else { "" };
-    let opcode = Opcode::named(&format!("{prefix}{stem}{size}rr"));
+    let count = if is_wide { 4 } else { 2 };
+    let opcode = spell(this, stem, is_wide);
     let [from, to] = widths.map(|width| Llt::vector(if width == 64 { count } else { 4 }, Llt::scalar(width)));
-    let class = |ty: Llt| if ty.size() > 128 { "vr256" } else { "vr128" };
 
     let mut converted = Regs::new();
     for piece in this.pieces(source, count) {

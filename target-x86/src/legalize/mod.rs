@@ -30,6 +30,7 @@ const EXPANSIONS: &[(&str, &[Opcode], Expansion)] = &[
     ("cmpxchg16b", &[Opcode::G_ATOMIC_CMPXCHG], atomic::cmpxchg16b),
     ("move_mask", &[Opcode::G_BITCAST], mask::move_mask),
     ("convert_lanes", convert::OPCODES, convert::convert_lanes),
+    ("sum_distances", INTRINSICS, convert::sum_distances),
     ("masked_move", INTRINSICS, mask::masked_move),
     ("va_arg", &[Opcode::G_VAARG], variadic::va_arg),
     ("va_copy", INTRINSICS, variadic::va_copy),

@@ -55,3 +55,8 @@ fn random_modules_are_selected_and_verify() {
     let folder = tempfile::tempdir().unwrap();
     (0..12).into_par_iter().for_each(|seed| compile(xtask::stress::prepare(seed, folder.path()).unwrap()));
 }
+
+#[test]
+fn vectorized_loops_agree_with_clang() {
+    agrees_with_clang("vector-loops.c", &[]);
+}

@@ -55,8 +55,8 @@ pub(super) struct Emitter<'a, 's> {
     cx: &'a mut Selector<'s>,
     level: Level,
     gathered: &'a Gathered,
-    /// For each source, how often the plan reads it.
-    reads: SmallVec<[u32; 4]>,
+    /// For each source, the vector register that holds it by now.
+    moved: SmallVec<[Option<Reg>; 4]>,
 }
 
 impl<'a, 's> Emitter<'a, 's> {
@@ -66,25 +66,13 @@ impl<'a, 's> Emitter<'a, 's> {
         gathered: &'a Gathered,
         plan: &Plan,
     ) -> Result<Reg, Refusal> {
-        let mut this = Emitter { cx, level, gathered, reads: SmallVec::from_elem(0, gathered.inputs.len()) };
-        this.count_reads(plan);
-        this.value(plan)
+        Emitter { cx, level, gathered, moved: SmallVec::from_elem(None, gathered.inputs.len()) }.value(plan)
     }
 
-    fn count_reads(&mut self, plan: &Plan) {
-        if let Node::Source(source) | Node::Step(Step::Insert { source, .. }, ..) = plan.node {
-            self.reads[usize::from(source)] += 1;
-        }
-        if let Node::Step(_, _, operands) = &plan.node {
-            operands.iter().for_each(|operand| self.count_reads(operand));
-        }
-    }
-
-    /// The load of `source`, if it has `size` bytes and may become part of the one instruction that reads it.
+    /// The load of `source`, if it has `size` bytes and may become part of an instruction that reads it.
     fn load(&self, source: u8, size: usize) -> Option<Inst> {
         let input = self.gathered.inputs[usize::from(source)];
-        let fits = self.cx.function().ty(input.reg).size() as usize == 8 * size;
-        input.load.filter(|_| fits && self.reads[usize::from(source)] == 1)
+        input.load.filter(|_| self.cx.function().ty(input.reg).size() as usize == 8 * size)
     }
 
     fn loaded(&self, plan: &Plan, size: usize) -> Option<Inst> {
@@ -119,7 +107,10 @@ impl<'a, 's> Emitter<'a, 's> {
                     (0..mask.size()).map(|place| value(&mask.0[place]).or_else(|| like(place)).unwrap_or(0));
                 constant(self.cx, &bytes.collect::<SmallVec<[u8; 32]>>())
             }
-            &Node::Source(source) => self.source(source),
+            &Node::Source(source) => {
+                let reg = self.moved[usize::from(source)].map_or_else(|| self.source(source), Ok)?;
+                Ok(*self.moved[usize::from(source)].insert(reg))
+            }
             Node::Step(step, size, operands) => match self.step_from_memory(*step, *size, operands)? {
                 Some(result) => Ok(result),
                 None => {

@@ -183,6 +183,8 @@ fn zero_bytes(f: &Function, reg: Reg) -> u32 {
     let unit = f.ty(reg).width() as usize / 8;
     let is_zero = |index: usize| match f.opcode(def) {
         Opcode::G_LSHR => amount(f, def).is_some_and(|amount| index % unit + amount as usize / 8 >= unit),
+        Opcode::G_UMIN => (f.splat_literal(f.arg(def, 1)))
+            .is_some_and(|most| f.bits(most).lshr((index % unit * 8) as u32).is_zero()),
         Opcode::G_AND => (f.def_by(f.arg(def, 1), Opcode::G_BUILD_VECTOR))
             .and_then(|build| f.literal(f.arg(build, index / unit)))
             .is_some_and(|lane| f.bits(lane).extract((index % unit * 8) as u32, 8).is_zero()),

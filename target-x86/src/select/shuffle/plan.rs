@@ -32,7 +32,7 @@ pub(super) enum Node {
 
 impl Plan {
     fn step(step: Step, size: usize, operands: Vec<Plan>) -> Plan {
-        let cost = step.cost() + operands.iter().map(|operand| operand.cost).sum::<u32>();
+        let cost = step.cost(size) + operands.iter().map(|operand| operand.cost).sum::<u32>();
         Plan { cost, node: Node::Step(step, size, operands) }
     }
 

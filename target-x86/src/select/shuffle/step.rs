@@ -104,8 +104,9 @@ fn pick(immediate: u8, slot: usize) -> usize {
 
 impl Step {
     /// About twice its micro-operations, and one more if it loads a constant or crosses halves.
-    pub(super) fn cost(self) -> u32 {
+    pub(super) fn cost(self, size: usize) -> u32 {
         match self {
+            Step::Extend { .. } | Step::Broadcast(_) if size > HALF => 3,
             Step::Words(halves) => halves.iter().filter(|&&half| half != IDENTITY).map(|_| 2).sum(),
             Step::Blend { unit: 1, .. } => 5,
             Step::AnyDwords(_) => 4,

@@ -158,6 +158,9 @@ impl Legalizer<'_, '_> {
         if let Some(unfit) = unfit.chain([ty]).find(|&ty| !self.legality.is_register_type(ty)) {
             return Err(format!("no register holds a {unfit}").into());
         }
-        Ok(if ty.is_vector() { self.assemble_vector(ty, runs) } else { self.assemble_scalar(ty, runs) })
+        if ty.is_vector() {
+            return Ok(self.assemble_vector(ty, runs));
+        }
+        Ok(self.collect_lanes(ty, runs).unwrap_or_else(|| self.assemble_scalar(ty, runs)))
     }
 }

@@ -73,6 +73,27 @@ impl Legalizer<'_, '_> {
         self.reinterpret(ty, value)
     }
 
+    /// The scalar `ty` by one shuffle and one extract, if it is made of scattered bytes of vectors, as a short
+    /// vector is for its store.
+    pub(super) fn collect_lanes(&mut self, ty: Llt, runs: &[Run]) -> Option<Reg> {
+        let f = &*self.b.f;
+        let is_bytes = |run: &Run| match run.source {
+            Source::Value { reg, offset, .. } => {
+                f.ty(reg).is_vector() && (offset | run.len).is_multiple_of(8)
+            }
+            _ => run.len.is_multiple_of(8),
+        };
+        let second = runs.iter().filter_map(|run| run.register(f)).nth(1)?;
+        if !ty.is_scalar() || !runs.iter().all(is_bytes) {
+            return None;
+        }
+        let narrowest = self.half_type(self.ty(second)).unwrap_or(self.ty(second));
+        let shape = self.with_granule(narrowest, ty.width())?;
+        let vector = self.assemble_vector(shape, &slice(runs, 0, shape.size()));
+        let first = self.b.int(self.b.machine.index_type(), 0);
+        Some(self.b.value(Opcode::G_EXTRACT_VECTOR_ELT, ty, &[vector.into(), first.into()]))
+    }
+
     /// Moves into a vector each scalar that gives several lanes, such as a short vector's load.
     fn prefer_vectors(&mut self, ty: Llt, runs: &[Run]) -> Runs {
         let mut runs = Runs::from(runs);

@@ -63,9 +63,24 @@ pub fn operand(g: &mut Generator, ty: Llt, content: Content) -> usize {
         return g.pick(&choices);
     }
     let is_plain = matches!(content, Content::Integer) && !ty.has_pointers() && ty.width() <= 64;
-    match g.rng.u8(..8) {
+    match g.rng.u8(..11) {
         0..3 => load(g, ty, content, ""),
-        6.. if is_plain && ty.width() > 1 => {
+        3 if is_plain && ty.is_scalar() => {
+            let (opcode, amount) = (g.pick(&["G_SHL", "G_SHL", "G_ADD"]), g.rng.i128(1..4));
+            let args =
+                [load(g, ty, content, ""), number(g, if opcode == "G_SHL" { Llt::S8 } else { ty }, amount)];
+            build(g, ty, opcode, &args)
+        }
+        // These are in the bank of the XMM registers.
+        4 | 5 if ty.is_scalar() && matches!((ty.width(), content), (32 | 64 | 128, Content::Integer)) => {
+            let float = load(g, ty, Content::Float, "");
+            if ty.width() == 128 {
+                build(g, ty, "G_FADD", &[float, float])
+            } else {
+                build(g, ty, "G_FNEG", &[float])
+            }
+        }
+        8.. if is_plain && ty.width() > 1 => {
             let amount_type = if ty.is_vector() { ty } else { Llt::S8 };
             let amount = g.pick(&[ty.width() / 2, ty.width() / 2 + 1, ty.width() - 1]).min(ty.width() - 1);
             let (value, amount) = (load(g, ty, content, ""), number(g, amount_type, amount.into()));
@@ -81,8 +96,11 @@ pub fn operand(g: &mut Generator, ty: Llt, content: Content) -> usize {
 pub fn branch(g: &mut Generator, condition: usize, ty: Llt, [yes, no]: [usize; 2], unless: &str) -> usize {
     let (before, skipped, join) = (g.blocks - 1, g.blocks, g.blocks + 1);
     g.blocks += 2;
-    let blocks = format!("G_BR %bb.{skipped}\nbb.{skipped}:\n{unless}G_BR %bb.{join}\nbb.{join}:");
-    writeln!(g.text, "G_BRCOND %{condition}, %bb.{join}\n{blocks}").unwrap();
+    let is_inverted = unless.is_empty() && g.rng.bool();
+    let (taken, other, yes, no) =
+        if is_inverted { (skipped, join, no, yes) } else { (join, skipped, yes, no) };
+    let blocks = format!("bb.{skipped}:\n{unless}G_BR %bb.{join}\nbb.{join}:");
+    writeln!(g.text, "G_BRCOND %{condition}, %bb.{taken}\nG_BR %bb.{other}\n{blocks}").unwrap();
     g.define(&[ty], &format!("G_PHI %{yes}, %bb.{before}, %{no}, %bb.{skipped}"))
 }
 
@@ -116,6 +134,7 @@ pub fn finish(g: &mut Generator) -> String {
                     branch(g, test, ty, [value, other], "")
                 }
             }
+            2 if ty == Llt::scalar(128) => build(g, ty, "G_FADD", &[value, value]),
             _ => value,
         };
         g.values.push((result, ty));

@@ -1,49 +1,69 @@
 //! Functions that are made from the `match` of each selection pattern, so that a new pattern is tested without
 //! a word from its author. Types, constants and operands are drawn until each of its cases has fired.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use gisel::mir::{FloatPredicate, IntPredicate, Kind, Llt, Opcode, Predicate, Slot, Traits, Types};
+use gisel::mir::{Flags, FloatPredicate, IntPredicate, Kind, Llt, Opcode, Predicate, Slot, Traits, Types};
 use gisel::rule::{Form, Node, NodeId, Pattern, Rule, Var};
 use gisel_tests::generate::{Content, Generator};
 use rayon::prelude::*;
 
+use crate::NOT_GENERATED;
 use crate::compile::{Compiled, Compiler, Route};
 use crate::forms::{self, number};
 
-/// How many functions are drawn for one pattern before its cold cases are given up.
-const ATTEMPTS: u64 = 1500;
-/// How many functions that fire it each case gets in a round.
+/// How many functions are drawn for one pattern before what is still cold is given up.
+const ATTEMPTS: u64 = 30_000;
+/// How many are drawn for an instance while only its own share of some case is cold. That may be impossible.
+const PATIENCE: u64 = 100;
+/// How many functions that fire it each case of each instance gets in a round, at most.
 const WITNESSES: usize = 2;
 
-/// Functions that fire each case of each pattern.
+/// Functions that fire each instance and each case of each pattern. What never fires is an error.
 pub fn witnesses(compiler: &Compiler<'_>, round: u64) -> Vec<Result<Compiled, String>> {
-    let search = |(id, rule): (usize, &Rule)| {
-        let (mut found, mut counts) = (Vec::new(), vec![0; rule.cases.len()]);
-        for attempt in 0..ATTEMPTS {
-            if counts.iter().all(|&count| count >= WITNESSES) {
-                break;
-            }
-            let mut g = Generator::new(rule.fingerprint ^ round << 32 ^ attempt);
-            if Writer::write(&mut g, &rule.pattern).is_none() {
-                continue;
-            }
-            let (body, level) = (forms::finish(&mut g), g.rng.usize(..3));
-            // A drawn function may be ill formed, or beyond the target.
-            let Ok(compiled) = compiler.compile(body, level, Route::Uncombined) else { continue };
-            let is_wanted = |&case: &usize| counts[case] < WITNESSES && compiled.fired.contains(&(id, case));
-            let Some(case) = (0..counts.len()).find(is_wanted) else { continue };
-            let compiled = compiled.with_trials(&mut g);
-            if !compiled.trials.is_empty() {
-                counts[case] += 1;
-                found.push(Ok(compiled));
-            }
+    let mut records = BTreeMap::<&str, Vec<_>>::new();
+    for (id, rule) in compiler.patterns().filter(|(_, rule)| !NOT_GENERATED.contains(&rule.name.as_str())) {
+        records.entry(rule.name.as_str()).or_default().push((id, rule));
+    }
+    records.into_par_iter().flat_map(|(_, instances)| search(compiler, round, &instances)).collect()
+}
+
+fn search(
+    compiler: &Compiler<'_>,
+    round: u64,
+    instances: &[(usize, &Rule)],
+) -> Vec<Result<Compiled, String>> {
+    let (name, cases) = (instances[0].1.name, instances[0].1.cases.len());
+    let (mut found, mut counts) = (Vec::new(), vec![vec![0; cases]; instances.len()]);
+    let is_cold = |counts: &[Vec<usize>], case: usize| counts.iter().all(|own| own[case] == 0);
+    for attempt in 0..ATTEMPTS {
+        let (turn, index) = (attempt / instances.len() as u64, attempt as usize % instances.len());
+        let ((id, rule), own) = (instances[index], &counts[index]);
+        let is_owed = own.iter().all(|&count| count == 0) || (0..cases).any(|case| is_cold(&counts, case));
+        if !is_owed && (turn >= PATIENCE || own.iter().all(|&count| count == WITNESSES)) {
+            continue;
         }
-        found
-    };
-    let patterns =
-        compiler.patterns().filter(|(_, rule)| !crate::NOT_GENERATED.contains(&rule.name.as_str()));
-    patterns.collect::<Vec<_>>().into_par_iter().flat_map(search).collect()
+        let mut g = Generator::new(rule.fingerprint ^ round << 32 ^ attempt);
+        if Writer::write(&mut g, rule).is_none() {
+            continue;
+        }
+        let (body, level) = (forms::finish(&mut g), g.rng.usize(..3));
+        // A drawn function may be ill formed, or beyond the target.
+        let Ok(compiled) = compiler.compile(body, level, Route::Uncombined) else { continue };
+        let is_wanted = |&case: &usize| own[case] < WITNESSES && compiled.fired.contains(&(id, case));
+        let Some(case) = (0..cases).find(is_wanted) else { continue };
+        let compiled = compiled.with_trials(&mut g);
+        if !compiled.trials.is_empty() {
+            counts[index][case] += 1;
+            found.push(Ok(compiled));
+        }
+    }
+    let cold_cases = (0..cases).filter(|&case| is_cold(&counts, case));
+    found.extend(cold_cases.map(|case| Err(format!("case {} of {name} never ran", case + 1))));
+    let cold = instances.iter().zip(&counts).filter(|(_, own)| own.iter().all(|&count| count == 0));
+    found.extend(cold.map(|((_, rule), _)| Err(format!("instance {} never ran", rule.title()))));
+    found
 }
 
 struct Writer<'a> {
@@ -54,6 +74,8 @@ struct Writer<'a> {
     registers: Vec<Option<usize>>,
     /// The alignment of each pointer that addresses an input.
     aligned: Vec<(usize, u32)>,
+    /// The latest integer constant.
+    previous: i128,
 }
 
 /// The first instruction that has `var` as a typed operand, with that operand's kind.
@@ -68,7 +90,7 @@ fn role(pattern: &Pattern, var: Var) -> Option<(&Node, Kind)> {
 }
 
 fn register_type(g: &mut Generator, is_vector: bool) -> Llt {
-    let element = Llt::scalar(g.pick(&[8, 16, 32, 64]));
+    let element = Llt::scalar(g.pick(&[8, 16, 32, 32, 64, 64]));
     if is_vector {
         return Llt::vector(g.pick(&[128, 128, 256]) / element.width(), element);
     }
@@ -96,7 +118,7 @@ fn draw_types(g: &mut Generator, pattern: &Pattern) -> Option<Vec<Llt>> {
             Some(Kind::Bool) => Llt::S1,
             Some(Kind::Pointer) => Llt::P0,
             Some(Kind::Offset | Kind::Index) => Llt::S64,
-            _ if pattern.nodes.is_empty() => Llt::S1,
+
             _ => g.pick(&[main, main, other]),
         };
         types.push(peers.find_map(|peer| pattern.variable(peer).ty).unwrap_or(drawn));
@@ -111,8 +133,7 @@ fn draw_types(g: &mut Generator, pattern: &Pattern) -> Option<Vec<Llt>> {
         let pieces = node.args.len().max(node.results.len());
         node.opcode.check_types(&node_types(node, &types), pieces).is_ok()
     };
-    let is_boolean = pattern.subject.is_none_or(|subject| types[usize::from(subject.0)] == Llt::S1);
-    (is_boolean && pattern.nodes.iter().all(fits)).then_some(types)
+    pattern.nodes.iter().all(fits).then_some(types)
 }
 
 fn node_types(node: &Node, types: &[Llt]) -> Types {
@@ -126,10 +147,21 @@ fn node_types(node: &Node, types: &[Llt]) -> Types {
 }
 
 impl Writer<'_> {
-    /// Adds instructions that `pattern` may match, and leaves their results among the generator's values.
-    fn write(g: &mut Generator, pattern: &Pattern) -> Option<()> {
-        let types = (0..40).find_map(|_| draw_types(g, pattern))?;
-        let mut this = Writer { g, pattern, registers: vec![None; types.len()], types, aligned: Vec::new() };
+    /// Adds instructions that `rule` may match, and leaves their results among the generator's values.
+    fn write(g: &mut Generator, rule: &Rule) -> Option<()> {
+        let pattern = &rule.pattern;
+        // Each named matcher of x86 takes a boolean.
+        let boolean = pattern.subject.filter(|_| rule.defines.is_some());
+        let suits = |types: &Vec<Llt>| boolean.is_none_or(|subject| types[usize::from(subject.0)] == Llt::S1);
+        let types = (0..40).find_map(|_| draw_types(g, pattern).filter(suits))?;
+        let mut this = Writer {
+            g,
+            pattern,
+            registers: vec![None; types.len()],
+            types,
+            aligned: Vec::new(),
+            previous: 0,
+        };
         let results = match pattern.subject {
             Some(subject) => this.value(subject).map(|_| vec![subject])?,
             None => this.node(NodeId::ROOT).map(|()| pattern.nodes[0].results.clone())?,
@@ -214,7 +246,10 @@ impl Writer<'_> {
         let product = g.pick(&[3, 5, 9]) * g.pick(&[2, 3, 4, 5, 8, 9]);
         let (mask, word) = (g.pick(&[0xff, 0xffff, 0xffff_ffff]), g.rng.u32(..).into());
         let value = g.pick(&[
+            self.previous + 1,
+            self.previous - 1,
             bit,
+            -bit,
             !bit,
             bit - 1,
             byte,
@@ -226,6 +261,7 @@ impl Writer<'_> {
             width.into(),
             (width - 1).into(),
         ]);
+        self.previous = value;
         number(g, ty, value)
     }
 
@@ -247,6 +283,9 @@ impl Writer<'_> {
                 return Some(format!("shufflemask({})", lanes.collect::<Vec<_>>().join(", ")));
             }
             (&Form::Predicate(Some(predicate)), _) => predicate,
+            (_, Slot::IntPredicate) if self.g.rng.bool() => {
+                Predicate::Int(self.g.pick(&[IntPredicate::Eq, IntPredicate::Ne]))
+            }
             (_, Slot::IntPredicate) => Predicate::Int(self.g.pick(&IntPredicate::ALL)),
             (_, Slot::FloatPredicate) => Predicate::Float(self.g.pick(&FloatPredicate::ALL)),
             _ => return None,
@@ -297,9 +336,13 @@ impl Writer<'_> {
 
     fn node(&mut self, id: NodeId) -> Option<()> {
         let node = self.pattern.node(id);
-        if node.opcode == Opcode::G_BRCOND {
-            let (condition, values) =
-                (self.value(node.args[0])?, [1, 2].map(|n| number(self.g, Llt::S32, n)));
+        if matches!(node.opcode, Opcode::G_BRCOND | Opcode::G_BR) {
+            let condition = if node.args.len() == 2 {
+                self.value(node.args[0])?
+            } else {
+                forms::operand(self.g, Llt::S1, Content::Integer)
+            };
+            let values = [1, 2].map(|n| number(self.g, Llt::S32, n));
             let taken = forms::branch(self.g, condition, Llt::S32, values, "");
             self.g.values.push((taken, Llt::S32));
             return Some(());
@@ -310,7 +353,11 @@ impl Writer<'_> {
         let memory = if is_access { self.memory_operand(node)? } else { String::new() };
         let args = node.operands().skip(node.results.len()).map(|(var, slot)| self.argument(node, var, slot));
         let args = args.collect::<Option<Vec<_>>>()?.join(", ");
-        let flags: String = node.flags.iter_names().map(|(name, _)| name.to_lowercase() + " ").collect();
+        let is_disjoint = node.opcode == Opcode::G_OR && self.g.rng.u8(..3) == 0;
+        let flags: String = (node.flags | if is_disjoint { Flags::DISJOINT } else { Flags::empty() })
+            .iter_names()
+            .map(|(name, _)| name.to_lowercase() + " ")
+            .collect();
         let text = format!("{flags}{} {args}{memory}", node.opcode);
         let types: Vec<_> = node.results.iter().map(|&var| self.ty(var)).collect();
         if node.opcode.name().ends_with("TRAP") {
@@ -327,7 +374,29 @@ impl Writer<'_> {
                 .iter()
                 .zip(first..)
                 .for_each(|(var, reg)| self.registers[usize::from(var.0)] = Some(reg));
+            self.accompany(node, first, &args);
         }
         Some(())
+    }
+
+    /// May add what patterns look for beside their match: the other half of a product, or a store of
+    /// `result` to where an operand was loaded from.
+    fn accompany(&mut self, node: &Node, result: usize, args: &str) {
+        let (ty, products) = (self.ty(node.results[0]), [Opcode::G_MUL, Opcode::G_UMULH, Opcode::G_SMULH]);
+        if products.contains(&node.opcode) && self.g.rng.u8(..4) == 0 {
+            let sibling = format!("{} {args}", self.g.pick(&products));
+            let sibling = self.g.define(&[ty], &sibling);
+            self.g.values.push((sibling, ty));
+        }
+        let is_stored = self.pattern.nodes[0].opcode == Opcode::G_STORE;
+        let load = node.args.first().and_then(|&arg| match self.pattern.variable(arg).form {
+            Form::Result(load, _) if !is_stored && self.ty(arg) == ty => Some(self.pattern.node(load)),
+            _ => None,
+        });
+        if let Some(load) = load.filter(|load| load.opcode == Opcode::G_LOAD && self.g.rng.bool())
+            && let Some(pointer) = self.registers[usize::from(load.args[0].0)]
+        {
+            writeln!(self.g.text, "G_STORE %{result}, %{pointer} :: (store ({ty}), align 1)").unwrap();
+        }
     }
 }

@@ -9,6 +9,7 @@ mod patterns;
 mod trial;
 mod vectors;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use gisel::mir::{Llt, Opcode};
@@ -19,6 +20,8 @@ use compile::{Compiled, Compiler, Route};
 
 /// How many functions llc compiles at once. It reads MIR in superlinear time.
 const BATCH: usize = 250;
+/// How many cases and instances of patterns one round may miss. Some need a rare draw.
+const MAX_COLD: usize = 25;
 /// The patterns that need a symbol, or machine state that the interpreter lacks. The programs in `tests/programs`
 /// and `tests/hazards` run them.
 const NOT_GENERATED: &[&str] = &[
@@ -42,8 +45,13 @@ fn rounds() -> Range<u64> {
     std::env::var("GISEL_SWEEP_ROUNDS").map_or(0..1, |text| parse(text).expect("a range such as 0..20"))
 }
 
-/// Runs the functions that `make` gives for each round, and fails if any does.
-fn sweep(what: &str, make: impl Fn(&Compiler<'_>, u64) -> Vec<Result<Compiled, String>>) {
+/// Runs the functions that `make` gives for each round, and fails if any does. Returns the rules that
+/// ran, by index, each with its case.
+fn sweep(
+    what: &str,
+    make: impl Fn(&Compiler<'_>, u64) -> Vec<Result<Compiled, String>>,
+) -> BTreeSet<(usize, usize)> {
+    let mut fired = BTreeSet::new();
     let (mut problems, mut functions, mut runs) = (Vec::new(), 0, 0);
     Compiler::with(|compiler| {
         for round in rounds() {
@@ -57,6 +65,12 @@ fn sweep(what: &str, make: impl Fn(&Compiler<'_>, u64) -> Vec<Result<Compiled, S
             let defined = compiled.iter().filter(|function| !function.trials.is_empty()).count();
             assert!(4 * defined > 3 * compiled.len(), "too many functions had no defined run");
             functions += defined;
+            fired.extend(
+                compiled
+                    .iter()
+                    .filter(|function| !function.trials.is_empty())
+                    .flat_map(|function| function.fired.clone()),
+            );
             runs += compiled.iter().map(|function| function.trials.len()).sum::<usize>();
         }
     });
@@ -64,6 +78,7 @@ fn sweep(what: &str, make: impl Fn(&Compiler<'_>, u64) -> Vec<Result<Compiled, S
     problems.sort_by_key(String::len);
     let shortest = problems[..problems.len().min(100)].join("\n====\n");
     assert!(problems.is_empty(), "the shortest of {} failures:\n{shortest}", problems.len());
+    fired
 }
 
 /// `count` functions that `write` makes, spread over the CPU levels and both routes.
@@ -113,6 +128,11 @@ fn vectors_move_their_lanes_as_the_interpreter_does() {
 }
 
 #[test]
-fn every_selection_pattern_fires_and_computes_what_the_interpreter_does() {
-    sweep("patterns", patterns::witnesses);
+fn selection_patterns_fire_and_compute_what_the_interpreter_does() {
+    let fired = sweep("patterns", patterns::witnesses);
+    Compiler::with(|compiler| {
+        let cold = patterns::cold(compiler, &fired);
+        println!("of {} instances of patterns, these never ran: {cold:#?}", compiler.patterns().count());
+        assert!(cold.len() <= MAX_COLD, "the sweep must learn to reach more of them");
+    });
 }

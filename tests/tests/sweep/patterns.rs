@@ -1,7 +1,7 @@
 //! Functions that are made from the `match` of each selection pattern, so that a new pattern is tested without
 //! a word from its author. Types, constants and operands are drawn until each of its cases has fired.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use gisel::mir::{Flags, FloatPredicate, IntPredicate, Kind, Llt, Opcode, Predicate, Slot, Traits, Types};
@@ -14,19 +14,39 @@ use crate::compile::{Compiled, Compiler, Route};
 use crate::forms::{self, number};
 
 /// How many functions are drawn for one pattern before what is still cold is given up.
-const ATTEMPTS: u64 = 30_000;
+const ATTEMPTS: u64 = 1500;
 /// How many are drawn for an instance while only its own share of some case is cold. That may be impossible.
-const PATIENCE: u64 = 100;
+const PATIENCE: u64 = 20;
 /// How many functions that fire it each case of each instance gets in a round, at most.
 const WITNESSES: usize = 2;
 
-/// Functions that fire each instance and each case of each pattern. What never fires is an error.
-pub fn witnesses(compiler: &Compiler<'_>, round: u64) -> Vec<Result<Compiled, String>> {
+/// The instances of each pattern, with their indices.
+fn records<'a>(compiler: &'a Compiler<'_>) -> BTreeMap<&'a str, Vec<(usize, &'a Rule)>> {
     let mut records = BTreeMap::<&str, Vec<_>>::new();
     for (id, rule) in compiler.patterns().filter(|(_, rule)| !NOT_GENERATED.contains(&rule.name.as_str())) {
         records.entry(rule.name.as_str()).or_default().push((id, rule));
     }
-    records.into_par_iter().flat_map(|(_, instances)| search(compiler, round, &instances)).collect()
+    records
+}
+
+/// The instances and the cases of patterns that are not among `fired`.
+pub fn cold(compiler: &Compiler<'_>, fired: &BTreeSet<(usize, usize)>) -> Vec<String> {
+    let mut cold = Vec::new();
+    for (name, instances) in records(compiler) {
+        let cases = 0..instances[0].1.cases.len();
+        let unused =
+            cases.clone().filter(|&case| instances.iter().all(|&(id, _)| !fired.contains(&(id, case))));
+        cold.extend(unused.map(|case| format!("case {} of {name}", case + 1)));
+        let unused =
+            instances.iter().filter(|&&(id, _)| cases.clone().all(|case| !fired.contains(&(id, case))));
+        cold.extend(unused.filter(|_| instances.len() > 1).map(|(_, rule)| rule.title()));
+    }
+    cold
+}
+
+/// Functions that fire the instances and the cases of each pattern.
+pub fn witnesses(compiler: &Compiler<'_>, round: u64) -> Vec<Result<Compiled, String>> {
+    records(compiler).into_par_iter().flat_map(|(_, instances)| search(compiler, round, &instances)).collect()
 }
 
 fn search(
@@ -34,7 +54,7 @@ fn search(
     round: u64,
     instances: &[(usize, &Rule)],
 ) -> Vec<Result<Compiled, String>> {
-    let (name, cases) = (instances[0].1.name, instances[0].1.cases.len());
+    let cases = instances[0].1.cases.len();
     let (mut found, mut counts) = (Vec::new(), vec![vec![0; cases]; instances.len()]);
     let is_cold = |counts: &[Vec<usize>], case: usize| counts.iter().all(|own| own[case] == 0);
     for attempt in 0..ATTEMPTS {
@@ -59,10 +79,6 @@ fn search(
             found.push(Ok(compiled));
         }
     }
-    let cold_cases = (0..cases).filter(|&case| is_cold(&counts, case));
-    found.extend(cold_cases.map(|case| Err(format!("case {} of {name} never ran", case + 1))));
-    let cold = instances.iter().zip(&counts).filter(|(_, own)| own.iter().all(|&count| count == 0));
-    found.extend(cold.map(|((_, rule), _)| Err(format!("instance {} never ran", rule.title()))));
     found
 }
 

@@ -175,9 +175,9 @@ impl<'a, 's> Emitter<'a, 's> {
         let spread = |bits: u32| move |place: usize| if bits >> place & 1 != 0 { 0xff } else { 0 };
         let (suffix, args): (_, &[Operand]) = match step {
             Step::Words(halves) => {
-                let changes =
+                let mut changes =
                     ["PSHUFLW", "PSHUFHW"].into_iter().zip(halves).filter(|&(_, order)| order != IDENTITY);
-                return changes.into_iter().try_fold(first, |value, (stem, order)| {
+                return changes.try_fold(first, |value, (stem, order)| {
                     self.emit(spell(stem, "ri", size), &[value.into(), imm(order.into())])
                 });
             }

@@ -42,6 +42,7 @@ impl Guess<'_> {
             let units = [HALF, 8, 4, 2, 1].into_iter();
             steps.extend(units.filter(|&unit| is_wide || unit < HALF).map(Step::Broadcast));
         }
+        steps.extend(self.sign_shifts());
         steps.extend(self.blend());
         steps.extend((dwords != IDENTITY).then_some(Step::Dwords(dwords)));
         steps.extend(self.words());
@@ -70,7 +71,6 @@ impl Guess<'_> {
             steps.extend((zeros >> 8 != 0).then_some(Step::KeepLowQword));
         }
         steps.extend(self.packs());
-        steps.extend(self.sign_shifts());
         steps.extend((zeros != 0).then_some(Step::And { keep: !zeros }));
         steps.extend(self.sides().map(|second| Step::Or { second }));
         steps.extend((level >= Level::Ssse3).then(|| self.bytes()));

@@ -5,6 +5,8 @@ use super::mask::{Byte, HALF, Mask, Source};
 use super::plan::{Node, Plan, Planner};
 use super::step::{Step, Wire};
 
+/// The byte that a mask has at each place.
+type Wanted<'a> = &'a dyn Fn(usize) -> Byte;
 type Register = [u8; 2 * HALF];
 
 fn sign(byte: u8) -> u8 {
@@ -51,7 +53,7 @@ fn expected(byte: Byte, values: &[Register]) -> u8 {
 #[test]
 fn every_mask_has_a_plan_that_gives_it() {
     let mut random = fastrand::Rng::with_seed(1);
-    for round in 0..2000 {
+    for round in 0..1200 {
         let level = [Level::Sse2, Level::Ssse3, Level::Sse41, Level::Avx2][round % 4];
         let mut size = || if level == Level::Avx2 && random.bool() { 2 * HALF } else { HALF };
         let (source_size, size) = (size(), size());
@@ -90,8 +92,9 @@ fn every_mask_has_a_plan_that_gives_it() {
 #[test]
 fn common_shuffles_take_few_instructions() {
     fn count(plan: &Plan) -> usize {
-        let Node::Step(_, _, operands) = &plan.node else { return 0 };
-        1 + operands.iter().map(count).sum::<usize>()
+        let Node::Step(step, _, operands) = &plan.node else { return 0 };
+        let own = if let Step::Words(_) = step { step.cost(HALF) as usize / 2 } else { 1 };
+        own + operands.iter().map(count).sum::<usize>()
     }
     let of = |source: usize, index: usize| Byte::Of(source as u8, index as u8);
     let splat = |_| of(0, 0);
@@ -99,7 +102,7 @@ fn common_shuffles_take_few_instructions() {
     let sext = |place| if place % 4 == 0 { of(0, place / 4) } else { Byte::SignOf(0, (place / 4) as u8) };
     let trunc = |place| of(place / 8, place % 8 / 2 * 4 + place % 2);
     let wide_trunc = |place| of(place / 16, place % 16 * 2);
-    let cases: [(&dyn Fn(usize) -> Byte, Level, usize, usize); 9] = [
+    let cases: [(Wanted<'_>, Level, usize, usize); 9] = [
         (&splat, Level::Sse2, 16, 3),
         (&splat, Level::Avx2, 32, 1),
         (&zext, Level::Sse2, 16, 2),

@@ -41,7 +41,7 @@ fn run(batch: &[Compiled], folder: &Path) -> Result<Vec<(usize, String)>> {
     for (index, function) in batch.iter().enumerate() {
         let mut f = function.selected.clone();
         f.header.name = name(index);
-        mir += &print_function(&f).replacen("\nbody:", "\ntracksRegLiveness: true\nnoPhis: false\nbody:", 1);
+        mir += &print_function(&f).replacen("\nbody:", "\ntracksRegLiveness: true\nbody:", 1);
     }
     fs::write(folder.join("batch.mir"), mir)?;
     output(limited("sh", 600).args(["-c", LLC]).current_dir(folder))?;

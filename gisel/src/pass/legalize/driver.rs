@@ -255,8 +255,11 @@ impl<'a, 'f> Legalizer<'a, 'f> {
             if types.iter().any(|ty| ty.is_scalable()) && !matches!(action, Action::Custom(_)) {
                 return Err("a scalable vector is legal only as it is".into());
             }
-            // Paying for the parts in advance refuses a huge value before they are built.
-            self.burn(types.iter().map(|ty| ty.size() as usize / 128).sum())?;
+            // Paying for the parts in advance refuses a huge value before they are built. An artifact builds
+            // only the parts that are used.
+            if !super::regroup::is_artifact(self.b.f, inst) {
+                self.burn(types.iter().map(|ty| ty.size() as usize / 128).sum())?;
+            }
         }
         match action {
             Action::Legal => Ok(()),

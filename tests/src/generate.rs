@@ -206,9 +206,8 @@ impl Generator {
             (_, Opcode::G_FLDEXP | Opcode::G_FFREXP | Opcode::G_FPOWI) => types[1] = from.with_width(32),
             _ if opcode.name().starts_with("G_VECREDUCE") => types[0] = from.element(),
             _ if opcode.name().contains("RINT") || opcode.name().ends_with("LROUND") => {
-                if info.kinds.len() == 2 {
-                    types[0] = result.with_width(self.pick(&[32, 64]));
-                }
+                let gives_integer = info.kinds.len() == 2;
+                types[0] = if gives_integer { result.with_width(self.pick(&[32, 64])) } else { types[0] };
             }
             _ if opcode.name().starts_with("G_CT") && self.rng.bool() => types[0] = from,
             _ if info.kinds.get(1) == Some(&Kind::Amount) => {

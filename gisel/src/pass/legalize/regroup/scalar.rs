@@ -117,7 +117,10 @@ impl Legalizer<'_, '_> {
             let mut runs = Runs::from(runs);
             // Undefined lanes of a shuffle are poison, which would spoil the whole scalar.
             if !is_low_part
-                || runs[0].register(self.b.f).is_some_and(|reg| self.ty(reg).size() > word.width())
+                || runs[0]
+                    .register(self.b.f)
+                    .map(|reg| self.ty(reg))
+                    .is_some_and(|ty| ty.is_vector() || ty.size() > word.width())
             {
                 runs.iter_mut()
                     .filter(|run| run.source == Source::Undefined)

@@ -136,8 +136,17 @@ impl Encoder<'_, '_> {
             .enumerate()
             .filter_map(|(index, result)| Some((index, (*result)?)))
             .collect();
+        let mut built = FxHashMap::default();
         for &(_, origin) in &kept {
-            let handle = self.origin(origin)?;
+            let handle = match origin {
+                Origin::Built { step, result } if built.contains_key(&step) => {
+                    Handle { entry: built[&step], result: result.into() }
+                }
+                _ => self.origin(origin)?,
+            };
+            if let Origin::Built { step, .. } = origin {
+                built.insert(step, handle.entry);
+            }
             self.trace.after.results.push(handle);
         }
         for (index, _) in self.plan.steps.iter().enumerate().filter(|(_, step)| step.results.is_empty()) {
@@ -157,13 +166,16 @@ impl Encoder<'_, '_> {
             }
         }
         t.in_source.set(true);
-        let entry = self.compute(Computation::Node(NodeId::ROOT))?;
-        self.seen
-            .extend(root.results.iter().enumerate().map(|(result, &var)| (var, Handle { entry, result })));
-        self.trace.before = Side {
-            results: kept.iter().map(|&(result, _)| Handle { entry, result }).collect(),
-            effects: vec![entry],
-        };
+        let mut entry = self.compute(Computation::Node(NodeId::ROOT))?;
+        self.trace.before = Side { results: Vec::new(), effects: vec![entry] };
+        for &(result, _) in &kept {
+            // Each result has its own uses, so two that come from an undef input need not agree.
+            if !self.trace.before.results.is_empty() && self.leaves.values().any(|values| values.len() > 1) {
+                entry = self.compute(Computation::Node(NodeId::ROOT))?;
+            }
+            self.seen.push((root.results[result], Handle { entry, result }));
+            self.trace.before.results.push(Handle { entry, result });
+        }
         for (&old, &new) in self.trace.before.results.iter().zip(&self.trace.after.results) {
             let unused = self.m.answers.get(&Asked::Fact(Fact::Unused, root.results[old.result])).copied();
             let ignore = |lane: &Lane<Terms>| lane.clone().poison_if(t, &unused.unwrap_or(t.truth(false)));
@@ -257,6 +269,8 @@ impl Encoder<'_, '_> {
                 Handle { entry: self.splat(name, ty, scalar)?, result: 0 }
             }
             Form::Any => {
+                let var = self.m.representative(var);
+                let name = self.m.rule.pattern.variable(var).name.map(|name| name.to_string());
                 let (value, index) = self.leaf(Leaf::Register(var), ty);
                 self.add(name.or(Some(format!("any{}", var.0))), Kind::Argument(index), value)
             }

@@ -72,13 +72,17 @@ pub(super) fn assume(
 /// What `answer` promises of `lane`. `same` is that lane at the register's first use.
 fn promise(t: &Terms, asked: Asked, answer: Term, lane: &Lane<Terms>, same: &Lane<Terms>) -> Option<Term> {
     let bits = &lane.bits;
+    // The order follows from the bits, but is all that a proof over the integers can use.
+    let includes = |more: &Term, fewer: &Term| {
+        t.and(&t.is_zero(&t.bit_and(&t.bit_not(more), fewer)), &t.not(&t.ult(more, fewer)))
+    };
     let holds = match asked {
         Asked::Fact(Fact::NeverPoison, _) => {
             return Some(t.implies(answer, t.and(&t.not(&lane.poison), &t.equal(bits, &same.bits))));
         }
         Asked::Fact(Fact::NeverZero, _) => t.implies(answer, t.is_nonzero(bits)),
-        Asked::Bits(BitsFact::KnownZeros, _) => t.is_zero(&t.bit_and(bits, &answer)),
-        Asked::Bits(BitsFact::KnownOnes, _) => t.is_zero(&t.bit_and(&t.bit_not(bits), &answer)),
+        Asked::Bits(BitsFact::KnownZeros, _) => includes(&t.bit_not(&answer), bits),
+        Asked::Bits(BitsFact::KnownOnes, _) => includes(bits, &answer),
         Asked::Bits(BitsFact::FpClasses, _) => {
             Encoding::of_width(t.width(bits))?.is_in_class(t, bits, &answer)
         }

@@ -20,10 +20,25 @@ pub(super) struct Forks {
     /// The alternative taken at each fork, and how many there are.
     trail: Vec<(usize, usize)>,
     depth: usize,
+    /// How many paths came before this one.
+    pub count: usize,
+    /// What picks the alternatives, if only a sample of the paths is taken.
+    sampler: Option<fastrand::Rng>,
 }
 
+/// The paths in a sample.
+const SAMPLED_PATHS: usize = 24;
+
 impl Forks {
+    pub fn sampled() -> Forks {
+        Forks { sampler: Some(fastrand::Rng::with_seed(0)), ..Forks::default() }
+    }
+
     fn pick<T: Clone>(&mut self, options: &[T]) -> Option<T> {
+        if let Some(rng) = &mut self.sampler {
+            self.depth += usize::from(options.len() > 1);
+            return rng.choice(options).cloned();
+        }
         if self.depth == self.trail.len() {
             self.trail.push((0, options.len()));
         }
@@ -33,7 +48,10 @@ impl Forks {
 
     /// Moves to the next path, if there is one.
     pub fn advance(&mut self) -> bool {
-        self.depth = 0;
+        self.count += 1;
+        if std::mem::take(&mut self.depth) > 0 && self.sampler.is_some() {
+            return self.count < SAMPLED_PATHS;
+        }
         while self.trail.pop_if(|(taken, count)| *taken + 1 >= *count).is_some() {}
         self.trail.last_mut().map(|(taken, _)| *taken += 1).is_some()
     }
@@ -63,6 +81,10 @@ pub(super) struct Match<'a> {
     pub stuck: Option<&'static str>,
     /// Whether some values of an immediate are left untried.
     pub partial: bool,
+    /// The pairs of inputs that were asked to be one register, and whether they are on this path.
+    identical: IndexMap<[Var; 2], bool>,
+    /// The value on this path of each term that had to be known.
+    pinned: IndexMap<Term, Bits>,
     immediates: IndexMap<Var, i64>,
     predicates: IndexMap<Var, Predicate>,
     masks: IndexMap<Var, Vec<Option<u32>>>,
@@ -81,6 +103,8 @@ impl<'a> Match<'a> {
             premises,
             stuck: None,
             partial: false,
+            pinned: IndexMap::new(),
+            identical: IndexMap::new(),
             immediates,
             predicates,
             masks,
@@ -112,6 +136,12 @@ impl<'a> Match<'a> {
             }
         }
         types
+    }
+
+    /// The one variable that stands for all that are the same register as `var`.
+    pub fn representative(&self, var: Var) -> Var {
+        let same = self.identical.iter().filter(|(_, same)| **same);
+        same.fold(var, |var, ([kept, merged], _)| if var == *merged { *kept } else { var })
     }
 
     fn form(&self, var: Var) -> &'a Form {
@@ -164,7 +194,8 @@ impl Environment<Terms> for Match<'_> {
             }
             // A fixed-point scale, or anything else that the opcode table leaves open.
             _ if accepted(&i64::MAX) => (0..=width).collect(),
-            _ => (0..=types.iter().map(|ty| i64::from(ty.size())).fold(1023, i64::max)).collect(),
+            (_, Opcode::G_IS_FPCLASS) => (0..1 << 10).collect(),
+            _ => (0..=types.iter().map(|ty| i64::from(ty.size())).fold(0, i64::max)).collect(),
         };
         let value = self.forks.pick(&options.into_iter().filter(accepted).collect::<Vec<_>>())?;
         Some(*self.immediates.entry(var).or_insert(value))
@@ -228,6 +259,15 @@ impl Environment<Terms> for Match<'_> {
     fn fact(&mut self, fact: Fact, var: Var) -> Term {
         match fact {
             Fact::Identical(other) if other == var => self.t.truth(true),
+            Fact::Identical(other) if [var, other].iter().all(|&var| *self.form(var) == Form::Any) => {
+                let pair = [var, other].map(|var| self.representative(var));
+                if pair[0] != pair[1] && self.ty(var) == self.ty(other) && !self.identical.contains_key(&pair)
+                {
+                    let same = self.forks.pick(&[true, false]) == Some(true);
+                    self.identical.insert(pair, same);
+                }
+                self.t.truth(self.representative(var) == self.representative(other))
+            }
             Fact::IsConst if self.form(var).is_constant() => self.t.truth(true),
             _ => self.answer(Asked::Fact(fact, var), 1),
         }
@@ -258,6 +298,9 @@ impl Environment<Terms> for Match<'_> {
 
     /// Tries each value that could count bits or lanes, and then that it is none of them.
     fn pin(&mut self, bits: &Term) -> Option<Bits> {
+        if let Some(value) = self.pinned.get(bits) {
+            return Some(value.clone());
+        }
         let (t, width) = (self.t, self.t.width(bits));
         let largest = self.typing.types.iter().map(|ty| ty.size()).fold(16, u32::max);
         let mut values: Vec<Option<Bits>> = (-1..=i64::from(largest))
@@ -271,11 +314,16 @@ impl Environment<Terms> for Match<'_> {
         if value.is_none() {
             self.stuck = Some("a type or an immediate depends on a constant that has too many values");
         }
+        self.pinned.extend(value.clone().map(|value| (*bits, value)));
         value
     }
 
     fn decide(&mut self, value: &Term) -> Option<bool> {
+        if let Some(truth) = self.pinned.get(value) {
+            return Some(truth.bit(0));
+        }
         let truth = self.forks.pick(&[true, false])?;
+        self.pinned.insert(*value, Bits::from_bool(truth));
         self.premises.push(if truth { *value } else { self.t.not(value) });
         Some(truth)
     }

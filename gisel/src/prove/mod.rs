@@ -10,9 +10,12 @@
 //! assert_eq!(counterexample.fault, "the replacement gives poison, where the match gives false");
 //! ```
 
+#[cfg(test)]
+mod agreement;
 mod cache;
 mod claim;
 mod counterexample;
+mod diagram;
 mod encode;
 mod execute;
 mod facts;

@@ -18,9 +18,12 @@ const FLOAT_WIDTHS: [u32; 3] = [16, 32, 64];
 /// Where to look for a case that fires at none of the usual widths.
 const RARE_WIDTHS: [u32; 13] = [8, 9, 12, 16, 24, 32, 48, 64, 80, 96, 128, 256, 512];
 /// The most paths that are followed at one typing.
-const MAX_PATHS: usize = 4200;
-/// The most typings in a row at which a case may fail to fire, before the rest of that width are passed over.
-const MAX_MISSES: usize = 600;
+const MAX_PATHS: usize = 17_000;
+/// The same without a solver.
+const MAX_TESTED_PATHS: usize = 300;
+/// The most paths in a row on which a case may fail to fire, before the other typings of that width are
+/// passed over.
+const MAX_MISSES: usize = 2000;
 
 /// What is known of one case so far.
 #[derive(Default)]
@@ -92,13 +95,17 @@ impl Checker<'_> {
             if !self.prover.every_typing && (!cover.lacks(typing) || misses.1 > MAX_MISSES) {
                 continue;
             }
-            if self.typing(case, rewrite, typing, progress)? {
+            // Past the point where all could be checked, a sample of the paths is tested.
+            let is_sampled =
+                progress.undecided.is_some() && (self.prover.solver.is_some() || typing.width() > 4);
+            let mut forks = if is_sampled { Forks::sampled() } else { Forks::default() };
+            if self.typing(case, rewrite, typing, &mut forks, progress)? {
                 cover.add(typing);
                 let settled = progress.undecided.is_none() || self.prover.solver.is_none();
                 *self.types.entry(typing.describe()).or_insert(true) &= settled;
                 misses.1 = 0;
             } else {
-                misses.1 += 1;
+                misses.1 += forks.count;
             }
         }
         Ok(())
@@ -110,19 +117,20 @@ impl Checker<'_> {
         case: &Case,
         rewrite: &Rewrite,
         typing: &Typing,
+        forks: &mut Forks,
         progress: &mut Progress,
     ) -> Result<bool, Verdict> {
-        let (mut forks, mut applies) = (Forks::default(), false);
+        let mut applies = false;
         let give_up = |progress: &mut Progress, why: &str| {
             progress
                 .undecided
                 .get_or_insert_with(|| (typing.width(), format!("{why} at {}", typing.describe())));
         };
-        for _ in 0..MAX_PATHS {
+        for _ in 0..if self.prover.solver.is_some() { MAX_PATHS } else { MAX_TESTED_PATHS } {
             // Once the solver has given up, wider types would only cost more, so they are tested.
             let oracle = self.prover.oracle().filter(|_| progress.undecided.is_none());
             let t = &Terms::default();
-            let mut m = Match::new(t, self.rule, typing, &mut forks);
+            let mut m = Match::new(t, self.rule, typing, forks);
             match encode(&mut m, case, rewrite) {
                 Err(Stop::Inapplicable) => {}
                 Err(Stop::NotModelled(why)) => return Err(Verdict::NotModelled(why)),
@@ -144,6 +152,7 @@ impl Checker<'_> {
                             give_up(progress, "only some values of an immediate are tried")
                         }
                         Outcome::Proved => {}
+                        Outcome::Open if oracle.is_none() => {}
                         Outcome::Open => give_up(progress, "the solver gave up"),
                         Outcome::Refuted(model) => match explain(t, &encoded, typing, &model, case.span) {
                             Some(counterexample) => return Err(Verdict::Refuted(Box::new(counterexample))),

@@ -5,14 +5,15 @@
 use std::time::{Duration, Instant};
 
 use super::cache::{Cache, Key};
+use super::diagram;
 use super::formula::{Model, Node, Op, Role, Tape, Term, Terms};
 use super::smt::{self, Theory};
 use super::solver::{Answer, Effort, Solver};
 use crate::mir::Bits;
 use crate::semantics::{Arithmetic, BinaryOp, Domain};
 
-/// Up to this many unknown bits, trying every value is faster than asking.
-const ENUMERATED_BITS: u32 = 7;
+/// Up to this many unknown bits, trying every value is the fastest way.
+const ENUMERATED_BITS: u32 = 3;
 /// The most cases that a formula is split into.
 const MAX_CASES: usize = 260;
 const GLANCE: Effort = Effort { seconds: 0.02, incremental: true };
@@ -66,7 +67,19 @@ impl Oracle<'_> {
             let lowered = t.lower(formula, |node| forget && (node.is_nonlinear() || node.is_rounded()));
             self.ask(t, formula, &smt::query(t, lowered, theory, &[]), effort)
         };
+        let draw = |forget: bool| {
+            let lowered =
+                t.lower(formula, |node| forget && node.is_nonlinear() || matches!(node.op, Op::Float(_)));
+            match diagram::decide(t, lowered) {
+                Satisfiable::Yes(model) if !model.value(t, formula).bit(0) => Satisfiable::Unknown,
+                answer => answer,
+            }
+        };
+        let is_narrow =
+            || t.support(formula, |_| true).iter().map(|unknown| t.width(unknown)).sum::<u32>() <= 20;
         enumerate(t, formula, ENUMERATED_BITS)
+            .or_else(|| draw(true))
+            .or_else(|| when(nonlinear && is_narrow(), &|| draw(false)))
             .or_else(|| when(nonlinear, &|| ask(Theory::BitVectors, true, GLANCE)))
             .or_else(|| when(rounded, &|| ask(Theory::BitVectors, true, self.effort(0.2))))
             .or_else(|| when(!nonlinear && !rounded, &|| ask(Theory::BitVectors, false, GLANCE)))

@@ -154,6 +154,7 @@ impl Printer<'_> {
     fn signed(&self, term: Term) -> String {
         let (node, x) = (self.t.node(term), self.wide(term));
         match (&node.op, node.args.as_slice()) {
+            _ if self.t.leading_zeros(term) > 0 => x,
             (Op::SignExtend, &[inner]) => self.signed(inner),
             (Op::Binary(B::Mul), &[a, b]) if self.signed_bits(a) + self.signed_bits(b) <= node.width => {
                 format!("(* {} {})", self.signed(a), self.signed(b))
@@ -185,6 +186,9 @@ impl Printer<'_> {
             Op::SignExtend => format!("(ite (< {signed_a} 0) (+ {signed_a} {size}) {signed_a})"),
             Op::Binary(B::Add) => format!("(ite (< (+ {a} {b}) {size}) (+ {a} {b}) (- (+ {a} {b}) {size}))"),
             Op::Binary(B::Sub) => format!("(ite (< {a} {b}) (+ (- {a} {b}) {size}) (- {a} {b}))"),
+            Op::Binary(B::Mul) if self.t.leading_zeros(first) + self.t.leading_zeros(last) >= node.width => {
+                format!("(* {a} {b})")
+            }
             Op::Binary(B::Mul) if self.signed_bits(first) < node.width => {
                 wrap(format!("(* {signed_a} {signed_b})"))
             }

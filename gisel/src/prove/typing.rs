@@ -172,9 +172,11 @@ fn palette(rule: &Rule, widths: &[u32]) -> Vec<Llt> {
     let pattern = &rule.pattern;
     let named: Vec<Llt> = pattern.variables.iter().filter_map(|variable| variable.ty).collect();
     let mut shapes: Vec<(u32, &[u32])> = vec![(2, &[1, 4, 8, 16, 32])];
-    // Every mask is tried, and a longer one has too many.
+    // Every mask and immediate is tried, and larger vectors have too many.
     if pattern.variables.iter().any(|variable| variable.form == Form::Mask(None)) {
         shapes = vec![(2, &[8]), (3, &[8])];
+    } else if pattern.variables.iter().filter(|variable| variable.form == Form::Imm(None)).count() > 1 {
+        shapes = vec![(2, &[4]), (4, &[2])];
     } else if !is_lanewise(rule) {
         shapes.extend([(3, &[8][..]), (4, &[1, 4, 8, 16]), (8, &[1, 8])]);
     }
@@ -286,8 +288,8 @@ enum Trait {
     Pair([(usize, u32); 2]),
     /// The order of two classes' widths, at some scale.
     Order(usize, usize, std::cmp::Ordering, u32),
-    /// A machine other than the plain one, at some scale.
-    Machine(usize, u32),
+    /// A machine other than the plain one, at one of a few scales or at any other.
+    Machine(usize, Option<u32>),
     /// Such a machine, with a class at a type.
     MachineType(usize, usize, Llt),
 }
@@ -308,8 +310,7 @@ impl Cover {
         let scale = if typing.has_vectors() { 0 } else { width };
         if typing.machine_index > 0 {
             let scale = Some(scale).filter(|scale| matches!(scale, 0 | 3 | 8 | 16 | 64));
-            let mut traits: Vec<_> =
-                scale.map(|scale| Trait::Machine(typing.machine_index, scale)).into_iter().collect();
+            let mut traits = vec![Trait::Machine(typing.machine_index, scale)];
             if !self.lanewise || typing.machine.scalar_booleans != BooleanContents::Undefined {
                 let wide = classes.iter().enumerate().filter(|(_, ty)| ty.is_vector() || ty.width() == 8);
                 traits.extend(wide.map(|(class, ty)| Trait::MachineType(typing.machine_index, class, *ty)));

@@ -166,6 +166,11 @@ fn compute<D: Execution>(
         O::G_FMUL => permission::multiply(d, flags, &lanes[0], &lanes[1]),
         O::G_FDIV => permission::divide(call, encoding, a, args[1]),
         O::G_FMA | O::G_FMAD => permission::multiply_add(d, flags, opcode == O::G_FMA, lanes),
+        O::G_FPOWI
+            if let Some(exponent @ -64..=64) = d.known_bits(args[1]).and_then(|bits| bits.to_i64()) =>
+        {
+            Lane::defined(d, small_power(d, encoding, a, exponent))
+        }
         O::G_FSQRT => primitive(FloatOp::Sqrt),
         O::G_FPEXT => permission::extend(d, &lanes[0], width),
         O::G_FPTRUNC => primitive(FloatOp::Convert(Rounding::TiesToEven)),
@@ -197,6 +202,19 @@ fn compute<D: Execution>(
     };
     lane.bits = settle(&lane.bits);
     Ok(LaneResult { first: lane, second, undefined: None })
+}
+
+/// `base` to a known power, by the same squarings as for any other, so that a solver can follow them.
+fn small_power<D: Execution>(d: &D, encoding: Encoding, base: &D::Bits, exponent: i64) -> D::Bits {
+    let apply = |op, a: &D::Bits, b: &D::Bits| d.float(op, &[a, b], d.width(a));
+    let one = d.constant(encoding.power_of_two(0));
+    let squares =
+        std::iter::successors(Some(base.clone()), |square| Some(apply(FloatOp::Mul, square, square)));
+    let factors =
+        (0..7).zip(squares).filter(|(bit, _)| exponent.abs() >> bit & 1 == 1).map(|(_, square)| square);
+    let power =
+        factors.reduce(|product, square| apply(FloatOp::Mul, &product, &square)).unwrap_or(one.clone());
+    if exponent < 0 { apply(FloatOp::Div, &one, &power) } else { power }
 }
 
 fn min_max<D: Execution>(d: &D, encoding: Encoding, opcode: O, a: &D::Bits, b: &D::Bits) -> D::Bits {

@@ -154,11 +154,15 @@ fn binary<D: Execution>(
             return Ok(fixed_point(d, opcode, &exact, width).into());
         }
         O::G_SDIVFIX | O::G_UDIVFIX | O::G_SDIVFIXSAT | O::G_UDIVFIXSAT => {
-            let (a, b) = wide(width + 1);
-            let a = d.shl(&a, &d.zext_or_trunc(call.imm()?, 2 * width + 1));
-            let inexact = d.is_nonzero(&d.binary(BinaryOp::SRem, &a, &b));
-            let rounded_up = d.and(&inexact, &d.either(&d.sign(&a), &d.sign(&b)));
-            let floor = d.sub(&d.binary(BinaryOp::SDiv, &a, &b), &d.indicator(&rounded_up, 2 * width + 1));
+            let (a, b) = wide(width + u32::from(signed));
+            let a = d.shl(&a, &d.zext_or_trunc(call.imm()?, d.width(&a)));
+            let floor = if signed {
+                let rest = d.binary(BinaryOp::SRem, &a, &b);
+                let rounded_up = d.and(&d.is_nonzero(&rest), &d.either(&d.sign(&rest), &d.sign(&b)));
+                d.sub(&d.binary(BinaryOp::SDiv, &a, &b), &d.indicator(&rounded_up, d.width(&a)))
+            } else {
+                d.binary(BinaryOp::UDiv, &a, &b)
+            };
             let undefined = Some(d.or(&right.poison, &d.is_zero(&b)));
             return Ok(LaneResult { undefined, ..fixed_point(d, opcode, &floor, width).into() });
         }

@@ -4,9 +4,9 @@ use super::{Node, Op, Role, Term, Terms};
 use crate::semantics::{Arithmetic, BinaryOp as B, Count, Domain, Encoding, FloatOp};
 
 impl Node {
-    /// Whether it is a wide multiplication or division, which takes a solver long bit by bit.
+    /// Whether it is a multiplication or division, which takes a solver long bit by bit.
     pub fn is_nonlinear(&self) -> bool {
-        matches!(self.op, Op::Binary(B::Mul | B::UDiv | B::URem | B::SDiv | B::SRem)) && self.width > 8
+        matches!(self.op, Op::Binary(B::Mul | B::UDiv | B::URem | B::SDiv | B::SRem)) && self.width > 4
     }
 
     /// Whether it is floating-point arithmetic, which takes longer still.

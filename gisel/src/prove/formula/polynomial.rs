@@ -64,6 +64,11 @@ impl Terms {
             (Op::Binary(BinaryOp::Add), &[a, b]) => Some(sum(arg(a)?, arg(b)?)),
             (Op::Binary(BinaryOp::Sub), &[a, b]) => Some(sum(arg(a)?, negated(arg(b)?)?)),
             (Op::Binary(BinaryOp::Mul), &[a, b]) => product(&arg(a)?, &arg(b)?),
+            (&Op::Binary(op @ (BinaryOp::URem | BinaryOp::SRem)), &[a, b]) => {
+                let quotient =
+                    self.binary(if op == BinaryOp::URem { BinaryOp::UDiv } else { BinaryOp::SDiv }, &a, &b);
+                Some(sum(arg(a)?, negated(product(&arg(quotient)?, &arg(b)?)?)?))
+            }
             (Op::Binary(BinaryOp::Xor), &[a, _]) if self.complemented(term).is_some() => {
                 Some(sum(negated(arg(a)?)?, constant(Bits::ones(width))))
             }

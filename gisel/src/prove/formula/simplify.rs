@@ -73,6 +73,13 @@ impl Terms {
             }
             B::Mul if c.is_power_of_two() => self.shl(&a, &self.int(width, log.into())),
             B::UDiv if c.is_power_of_two() => self.extract(&a, log, width),
+            // SMT-LIB defines these by the unsigned ones.
+            B::SDiv | B::SRem if c.abs().is_power_of_two() => {
+                let negate_if = |condition: Term, x: Term| self.choose(&condition, &self.negate(&x), &x);
+                let unsigned = if op == B::SDiv { B::UDiv } else { B::URem };
+                let size = self.binary(unsigned, &negate_if(self.sign(&a), a), &self.constant(c.abs()));
+                negate_if(self.bit_xor(&self.sign(&a), &self.truth(op == B::SDiv && c.is_negative())), size)
+            }
             B::URem if c.is_power_of_two() => self.bit_and(&a, &self.constant(Bits::low_mask(width, log))),
             B::And if c.add(&Bits::new(width, 1)).is_power_of_two() => {
                 self.zext_or_trunc(&self.extract(&a, 0, c.count_ones()), width)
@@ -110,7 +117,7 @@ impl Terms {
     }
 
     /// The top bits of `term` that are plainly zero.
-    fn leading_zeros(&self, term: Term) -> u32 {
+    pub(in crate::prove) fn leading_zeros(&self, term: Term) -> u32 {
         let high = self.args_of(term, &Op::Concat).map_or(term, |parts| parts[0]);
         self.known_bits(&high).map_or(0, |bits| bits.leading_zeros())
     }

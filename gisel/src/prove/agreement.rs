@@ -1,0 +1,290 @@
+//! The concrete domain, the interpreter's, the symbolic one and the solver must all agree.
+
+use fastrand::Rng;
+
+use super::diagram;
+use super::formula::{Model, Node, Role, Term, Terms};
+use super::satisfy::{Satisfiable, enumerate};
+use super::smt::{Theory, query};
+use super::solver::{Answer, Effort, Solver};
+use crate::mir::{
+    Arity, Bits, BooleanContents, Endianness, Flags, FloatPredicate, IntPredicate, Llt, Machine, Opcode,
+    Predicate, Slot, Traits, Types,
+};
+use crate::semantics::interpret::{Partial, sample};
+use crate::semantics::{
+    Arg, Arithmetic, BinaryOp, Concrete, Count, Domain, Evaluation, Execution, Lane, Operation, Value,
+    evaluate,
+};
+
+fn solver() -> Solver {
+    let command = std::env::var("GISEL_SOLVER").unwrap_or_else(|_| "z3".to_owned());
+    Solver::new(vec![command]).expect("`cargo xtask test` installs z3")
+}
+
+/// One instruction with its arguments.
+#[derive(Debug)]
+struct Sample {
+    opcode: Opcode,
+    flags: Flags,
+    machine: Machine,
+    results: Vec<Llt>,
+    /// Each register's type, and its lanes' bits and poison.
+    registers: Vec<(Llt, Vec<(Bits, bool)>)>,
+    slots: Vec<Slot>,
+    immediate: i64,
+    mask: Vec<Option<u32>>,
+}
+
+impl Sample {
+    fn new(rng: &mut Rng, opcode: Opcode) -> Option<Sample> {
+        let (info, lanes, pieces) = (opcode.info(), [1, 1, 2, 4][rng.usize(..4)], [2, 4][rng.usize(..2)]);
+        let types: Types = std::array::from_fn(|_| {
+            let element = Llt::scalar([1, 2, 3, 8, 13, 16, 16, 32, 32, 64, 64, 65, 80, 128][rng.usize(..14)]);
+            Llt::vector(
+                if rng.bool() { lanes } else { rng.u32(1..5) },
+                if rng.u32(..8) == 0 { Llt::P0 } else { element },
+            )
+        });
+        let immediate = [rng.i64(0..4), rng.i64(0..32), rng.i64(0..1024)][rng.usize(..3)];
+        (opcode.check_types(&types, pieces).is_ok() && opcode.accepts_immediate(&types, immediate))
+            .then_some(())?;
+        let repeat = |slots: &[Slot], arity| slots.repeat(if info.arity == arity { pieces } else { 1 });
+        let ty =
+            |slot: &Slot| if let Slot::Reg(index) = slot { Some(types[usize::from(*index)]) } else { None };
+        let slots = repeat(info.uses, Arity::RepeatUses);
+        let register = |ty: Llt| {
+            (ty, (0..ty.lanes()).map(|_| (sample::any(rng, ty.width()), rng.u32(..16) == 0)).collect())
+        };
+        let registers = slots.iter().filter_map(ty).map(register).collect();
+        let booleans =
+            [BooleanContents::Undefined, BooleanContents::ZeroOrOne, BooleanContents::ZeroOrAllOnes]
+                [rng.usize(..3)];
+        let endianness = if rng.bool() { Endianness::Little } else { Endianness::Big };
+        Some(Sample {
+            opcode,
+            flags: Flags::from_bits_truncate(rng.u32(..) & rng.u32(..)) - Flags::INBOUNDS,
+            machine: Machine {
+                endianness,
+                scalar_booleans: booleans,
+                vector_booleans: booleans,
+                ..Machine::default()
+            },
+            results: repeat(info.defs, Arity::RepeatDefs).iter().filter_map(ty).collect(),
+            registers,
+            slots,
+            immediate,
+            mask: (0..types[0].lanes()).map(|_| rng.u32(..=2 * types[1].lanes()).checked_sub(1)).collect(),
+        })
+    }
+
+    fn run<D: Execution>(
+        &self,
+        d: &D,
+        mut lane: impl FnMut(&Bits, bool) -> Lane<D>,
+    ) -> Option<Evaluation<D>> {
+        let value = |(ty, lanes): &(Llt, Vec<(Bits, bool)>)| Value {
+            ty: *ty,
+            lanes: lanes.iter().map(|(bits, poison)| lane(bits, *poison)).collect(),
+        };
+        let values: Vec<Value<D>> = self.registers.iter().map(value).collect();
+        let (mut values, which) = (values.iter(), self.immediate as usize);
+        let arg = |slot: &Slot| match slot {
+            Slot::Reg(_) => values.next().map(Arg::Value),
+            Slot::IntPredicate => Some(Arg::Predicate(Predicate::Int(IntPredicate::ALL[which % 10]))),
+            Slot::FloatPredicate => Some(Arg::Predicate(Predicate::Float(FloatPredicate::ALL[which % 16]))),
+            Slot::Mask => Some(Arg::Mask(&self.mask)),
+            _ => Some(Arg::Imm(d.int(64, self.immediate))),
+        };
+        let operation = Operation {
+            opcode: self.opcode,
+            flags: self.flags,
+            results: &self.results,
+            machine: &self.machine,
+        };
+        evaluate(d, operation, &self.slots.iter().map(arg).collect::<Option<Vec<_>>>()?).ok()
+    }
+}
+
+/// What an evaluation shows: nothing after undefined behaviour, and no bits of poison.
+fn outcome<D: Domain>(
+    evaluation: &Evaluation<D>,
+    bits: impl Fn(&D::Bits) -> Bits,
+    truth: impl Fn(&D::Bool) -> bool,
+) -> Option<Vec<Option<Bits>>> {
+    let lanes = evaluation.results.iter().flat_map(|value| &value.lanes);
+    (!truth(&evaluation.undefined))
+        .then(|| lanes.map(|lane| (!truth(&lane.poison)).then(|| bits(&lane.bits))).collect())
+}
+
+/// Checks that the solver finds `term` to be what `model` makes it, and nothing else unless it is told less.
+fn check_with_solver(solver: &Solver, t: &Terms, model: &Model, term: Term, what: &dyn std::fmt::Debug) {
+    let is_as_modelled = |term: Term| t.equal(&term, &t.constant(model.value(t, term)));
+    let given = t.all(t.support(term, |_| true).into_iter().map(is_as_modelled));
+    let ask = |formula, theory, forget: bool| {
+        let lowered = t.lower(t.and(&given, &formula), |node: &Node| {
+            forget && (node.is_nonlinear() || node.is_rounded())
+        });
+        let exact = t.support(lowered, |_| true).len() <= t.support(given, |_| true).len();
+        (solver.check(&query(t, lowered, theory, &[]), Effort { seconds: 5.0, incremental: true }), exact)
+    };
+    for (theory, forget) in
+        [(Theory::BitVectors, false), (Theory::BitVectors, true), (Theory::Integers, false)]
+    {
+        assert!(
+            matches!(ask(is_as_modelled(term), theory, forget).0, Answer::Satisfiable(_)),
+            "{theory:?}: {what:?}"
+        );
+    }
+    assert!(
+        matches!(
+            ask(t.not(&is_as_modelled(term)), Theory::BitVectors, false),
+            (Answer::Unsatisfiable, _) | (_, false)
+        ),
+        "{what:?}"
+    );
+}
+
+#[test]
+fn every_opcode_means_the_same_in_every_domain() {
+    let (mut rng, solver) = (Rng::with_seed(1), solver());
+    let computes = |opcode: &Opcode| {
+        opcode.is_generic()
+            && !opcode.info().defs.is_empty()
+            && !opcode.has(Traits::LOADS | Traits::STORES)
+            && !opcode.is_phi()
+    };
+    let mut unmodelled = Vec::new();
+    for opcode in Opcode::all().filter(computes) {
+        let samples = (0..60_000).filter_map(|_| Sample::new(&mut rng, opcode));
+        let evaluated = samples.take(400).filter_map(|sample| {
+            Some((sample.run(&Concrete, |bits, poison| Lane::new(bits.clone(), poison))?, sample))
+        });
+        let mut count = 0;
+        for (concrete, sample) in evaluated.take(60) {
+            let expected = outcome(&concrete, Bits::clone, |truth| *truth);
+            let d = Partial::default();
+            let partial =
+                sample.run(&d, |bits, poison| Lane::new(d.constant(bits.clone()), d.truth(poison))).unwrap();
+            assert_eq!(
+                outcome(&partial, |bits| bits.value.clone(), |truth| truth.value),
+                expected,
+                "{sample:?}"
+            );
+
+            let (t, mut model) = (&Terms::default(), Model::default());
+            let mut unknown = |bits: Bits| {
+                let term = t.unknown(Role::Input, bits.width());
+                model.set(t, term, bits);
+                term
+            };
+            let symbolic = sample
+                .run(t, |bits, poison| Lane::new(unknown(bits.clone()), unknown(Bits::from_bool(poison))))
+                .unwrap();
+            assert_eq!(
+                outcome(&symbolic, |&term| model.value(t, term), |&term| model.value(t, term).bit(0)),
+                expected,
+                "{sample:?}"
+            );
+            if count < 2 {
+                let lane = &symbolic.results[0].lanes[0];
+                check_with_solver(
+                    &solver,
+                    t,
+                    &model,
+                    t.choose(&lane.poison, &t.like(&lane.bits, 1), &lane.bits),
+                    &sample,
+                );
+            }
+            count += 1;
+        }
+        unmodelled.extend((count == 0).then_some(opcode.name()));
+    }
+    // These give an address or read the machine's state. The interpreter has its own code for those it knows.
+    let expected = "G_FRAME_INDEX G_GLOBAL_VALUE G_CONSTANT_POOL G_BLOCK_ADDR G_JUMP_TABLE G_VSCALE G_PTRAUTH_GLOBAL_VALUE \
+        G_ADDRSPACE_CAST G_DYN_STACKALLOC G_STACKSAVE G_GET_FPENV G_GET_FPMODE G_GET_ROUNDING G_READCYCLECOUNTER \
+        G_READSTEADYCOUNTER G_READ_REGISTER";
+    assert_eq!(unmodelled.join(" "), expected);
+}
+
+/// One random operation on `values`, the same in every domain for the same `seed`.
+fn random_step<D: Domain>(d: &D, seed: u64, values: &[D::Bits]) -> D::Bits {
+    use BinaryOp::*;
+    let rng = &mut Rng::with_seed(seed);
+    let a = &values[values.len() - 1 - rng.usize(..values.len().min(4))];
+    let width = d.width(a);
+    let mut other = || match rng.u32(..3) {
+        0 => d.constant(sample::integer(rng, width)),
+        _ => d.resize(&values[rng.usize(..values.len())], width, rng.bool()),
+    };
+    let (b, c, low) = (other(), other(), rng.u32(..width));
+    match rng.u32(..12) {
+        0 => d.extract(a, low, rng.u32(1..=width - low)),
+        1 if width < 40 => d.concat(a, &b),
+        2 => d.resize(a, rng.u32(1..20), rng.bool()),
+        3 | 4 => d.choose(&d.compare(IntPredicate::ALL[rng.usize(..10)], a, &b), &c, &d.bit_not(&b)),
+        5 => d.count([Count::LeadingZeros, Count::TrailingZeros, Count::Ones][rng.usize(..3)], a),
+        6 => d.indicator(&d.and(&d.equal(a, &b), &d.or(&d.equal(a, &b), &d.ult(&c, a))), width),
+        _ => d.binary(
+            [Add, Add, Sub, Mul, UDiv, URem, SDiv, SRem, And, Or, Xor, Shl, LShr, AShr][rng.usize(..14)],
+            a,
+            &b,
+        ),
+    }
+}
+
+#[test]
+fn simplifying_never_changes_a_value() {
+    let (mut rng, solver) = (Rng::with_seed(2), solver());
+    for round in 0..3000 {
+        let (t, mut model, width) =
+            (&Terms::default(), Model::default(), [1, 2, 3, 4, 8, 16][rng.usize(..6)]);
+        let mut known: Vec<Bits> = (0..2).map(|_| sample::integer(&mut rng, width)).collect();
+        let mut terms: Vec<Term> = known.iter().map(|_| t.unknown(Role::Input, width)).collect();
+        terms.iter().zip(&known).for_each(|(&term, bits)| model.set(t, term, bits.clone()));
+        for seed in std::iter::repeat_with(|| rng.u64(..)).take(10) {
+            known.push(random_step(&Concrete, seed, &known));
+            terms.push(random_step(t, seed, &terms));
+        }
+        assert_eq!(
+            terms.iter().map(|&term| model.value(t, term)).collect::<Vec<_>>(),
+            known,
+            "round {round}"
+        );
+        let holds = |(term, bits): (&Term, &Bits)| t.equal(term, &t.constant(bits.clone()));
+        let all = t.all(terms.iter().zip(&known).skip(2).map(holds));
+        assert!(model.value(t, t.propagate(all)).bit(0), "round {round}");
+        let last = holds((&terms[terms.len() - 1], &known[known.len() - 1]));
+        for formula in [last, t.not(&last), t.and(&all, &t.not(&last))].into_iter().filter(|_| width <= 4) {
+            match (diagram::decide(t, t.lower(formula, |_| false)), enumerate(t, formula, 8)) {
+                (Satisfiable::Yes(found), _) => assert!(found.value(t, formula).bit(0), "round {round}"),
+                (drawn, counted) => {
+                    assert!(matches!((drawn, counted), (Satisfiable::No, Satisfiable::No)), "round {round}")
+                }
+            }
+        }
+        if round % 30 == 0 {
+            check_with_solver(&solver, t, &model, terms[terms.len() - 1], &round);
+        }
+    }
+}
+
+#[test]
+fn bits_that_the_interpreter_calls_specified_are_the_same_in_every_run() {
+    let mut rng = Rng::with_seed(3);
+    for round in 0..3000 {
+        let (width, steps) = (rng.u32(2..12), [(); 6].map(|()| rng.u64(..)));
+        let (fixed, open) = (sample::integer(&mut rng, width), sample::integer(&mut rng, width));
+        let [first, second] = [rng.u64(..), rng.u64(..)].map(|seed| {
+            let d = Partial::new(Some(seed));
+            let noise =
+                d.bit_and(&d.arbitrary(crate::semantics::Freedom::Undef, width), &d.constant(open.clone()));
+            let mut values = vec![d.constant(fixed.clone()), d.bit_xor(&noise, &d.constant(fixed.clone()))];
+            steps.iter().for_each(|&seed| values.push(random_step(&d, seed, &values)));
+            values
+        });
+        for (a, b) in first.iter().zip(&second) {
+            assert!(a.value.xor(&b.value).and(&a.unspecified.not()).is_zero(), "round {round}");
+        }
+    }
+}

@@ -114,6 +114,7 @@ fn a_closed_pipe_ends_quietly_and_a_full_disk_loudly() {
     folder.refuses(folder.command("opt", &[]).stdout(File::create("/dev/full").unwrap()), "No space left");
     // A limit on file size makes a write fail halfway, as a full disk does.
     let mut limited = Command::new("sh");
+    limited.env_remove("GISEL_COVERAGE_DIR");
     limited.current_dir(&folder.0).args([
         "-c",
         "trap '' XFSZ; ulimit -f 0; exec \"$0\" opt in.mir -o out",

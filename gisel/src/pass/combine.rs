@@ -1,6 +1,7 @@
 //! The combiner: it erases, folds, merges and rewrites instructions until none of that applies.
 
 use std::collections::VecDeque;
+use std::iter::successors;
 
 use smallvec::SmallVec;
 
@@ -8,7 +9,7 @@ use super::worklist::Worklist;
 use super::{Cause, Context, Failure, Pass};
 use crate::build::{Builder, Numeric, Regs};
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Change, Inst, Llt, Opcode, Properties, Traits};
+use crate::mir::{Change, Function, Inst, Llt, Opcode, Properties, Traits};
 use crate::rule::{Editor, Entry, RuleId, Shelf, Subject};
 use crate::{semantics, text};
 
@@ -19,6 +20,9 @@ const SPARE_FUEL: usize = 2000;
 const CYCLE_WINDOW: usize = 64;
 /// Removing dead blocks can fold more branches, and takes a walk of the whole function each time.
 const MAX_PRUNINGS: usize = 32;
+/// How far a rewritten store is taken to matter: at least as far as the memory combines look.
+const NEAR_INSTRUCTIONS: usize = 128;
+const NEAR_ACCESSES: usize = 16;
 
 /// The `combine` pass.
 pub(super) struct Combine;
@@ -98,6 +102,7 @@ impl Combiner<'_, '_> {
                 self.settle();
                 continue;
             }
+            let next = b.f.next_inst(inst);
             let cause = self.rewrite(inst);
             let f = &*self.cx.editor.b.f;
             if radius > 0 && f.is_live(inst) {
@@ -106,6 +111,11 @@ impl Combiner<'_, '_> {
                     .for_each(|user| self.worklist.push(user, radius - 1));
             }
             let Some(cause) = cause else { continue };
+            if f.opcode(inst).has(Traits::STORES)
+                && let Some(place) = [Some(inst), next].into_iter().flatten().find(|&inst| f.is_live(inst))
+            {
+                accesses_near(f, place).for_each(|access| self.worklist.push(access, 0));
+            }
             self.rerouted |= f.opcode(inst).has(Traits::TERMINATOR);
             if f.is_live(inst) {
                 self.worklist.push(inst, 0);
@@ -204,6 +214,17 @@ impl Combiner<'_, '_> {
             });
         Err(Failure::OutOfFuel(diagnostic))
     }
+}
+
+/// The loads and stores that a store at `place` may have kept from combining. No use list leads to them.
+fn accesses_near(f: &Function, place: Inst) -> impl Iterator<Item = Inst> {
+    [Function::previous_inst, Function::next_inst].into_iter().flat_map(move |step| {
+        successors(Some(place), move |&inst| step(f, inst))
+            .filter(|&inst| !f.opcode(inst).has(Traits::DEBUG))
+            .take(NEAR_INSTRUCTIONS)
+            .filter(|&inst| f.opcode(inst).has(Traits::LOADS | Traits::STORES))
+            .take(NEAR_ACCESSES)
+    })
 }
 
 /// Replaces `inst` by constants, if its arguments are constants.

@@ -20,7 +20,15 @@ pub fn locate_function(f: &Function, diagnostic: Diagnostic) -> Diagnostic {
 pub fn locate(f: &Function, inst: Inst, diagnostic: Diagnostic) -> Diagnostic {
     let Some(origin) = &f.header.origin else { return diagnostic };
     let start = successors(Some(inst), |&inst| f.next_inst(inst)).take(16).find_map(|inst| {
-        origin.insts.get(inst.index()).or_else(|| {
+        // A replacement has a new register, but inherits the old one's name.
+        let by_name = || {
+            let name = super::print_reg(f, f.result_regs(inst).next()?);
+            origin.insts.iter().find(|&&start| {
+                let rest = origin.source.text()[start as usize..].strip_prefix(&name);
+                rest.is_some_and(|rest| rest.starts_with([':', ',', ' ', '(']))
+            })
+        };
+        origin.insts.get(inst.index()).or_else(by_name).or_else(|| {
             let reg = f.result_regs(inst).find(|reg| reg.index() < origin.regs.read)?;
             let defines = |&index: &usize| f.result_regs(Inst::new(index)).any(|result| result == reg);
             (0..origin.insts.len()).find(defines).map(|index| &origin.insts[index])

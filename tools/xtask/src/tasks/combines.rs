@@ -20,9 +20,9 @@ pub(crate) struct Args {
     /// Also list the opcodes whose counts differ
     #[arg(long)]
     opcodes: bool,
-    /// The Cargo profile to build gisel with
-    #[arg(long, default_value = "release")]
-    profile: String,
+    /// The gisel to use [default: a fresh release build]
+    #[arg(long, value_name = "PATH")]
+    gisel: Option<PathBuf>,
 }
 
 /// How much LLVM has optimized the IR: the name, and the passes of `opt`.
@@ -139,7 +139,7 @@ fn sum<'a>(counts: impl IntoIterator<Item = &'a [usize; 3]>) -> [usize; 3] {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let gisel = build_gisel(&args.profile)?;
+    let gisel = args.gisel.clone().map_or_else(|| build_gisel("release"), Ok)?;
     let mut losses = Vec::new();
     println!(
         "| Program | IR | Input | LLVM | gisel | Input, all | LLVM, all | gisel, all |\n|---|---|--:|--:|--:|--:|--:|--:|"

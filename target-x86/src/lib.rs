@@ -9,6 +9,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod abi;
 mod cpu;
 mod legalize;
 mod select;
@@ -16,7 +17,7 @@ mod select;
 use std::sync::LazyLock;
 
 use gisel::legality::Table;
-use gisel::mir::{Attributes, Features, Machine};
+use gisel::mir::{Attributes, Features, Function, Machine, ModuleInfo};
 use gisel::pass::Target;
 use gisel::pass::legalize::Runtime;
 use gisel::pass::select::SelectionTarget;
@@ -59,6 +60,10 @@ impl Target for X86 {
 
     fn features(&self, attributes: &Attributes) -> Features {
         cpu::features_of(attributes)
+    }
+
+    fn obstacle(&self, module: &ModuleInfo, f: &Function) -> Option<String> {
+        abi::obstacle(module, f)
     }
 
     fn runtime(&self) -> Option<&dyn Runtime> {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::banks::SelectBanks;
 use super::combine::Combine;
 use super::legalization::Legalize;
-use super::select::Select;
+use super::select::{Refusal, Select};
 use super::{Context, Failure, Observer, Pass, Target};
 use crate::analysis::Analyses;
 use crate::legality::{Legality, Table};
@@ -137,6 +137,11 @@ impl<'a> Pipeline<'a> {
     ) -> Result<(), Failure> {
         if f.entry().is_none() || f.header.properties.contains(Properties::FAILED_ISEL) {
             return Ok(());
+        }
+        if self.passes.iter().any(|pass| pass.name() == Select.name())
+            && let Some(need) = self.target.obstacle(module, f)
+        {
+            return Err(Refusal::new(format!("it needs {need}")).into_failure(f));
         }
         let subtarget = self.subtarget(
             module.function(&f.header.name).map_or(&self.no_attributes, |global| &global.attributes),

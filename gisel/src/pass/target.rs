@@ -3,7 +3,7 @@
 use super::legalize::Runtime;
 use super::select::SelectionTarget;
 use crate::legality::Table;
-use crate::mir::{Attributes, Features, Machine};
+use crate::mir::{Attributes, Features, Function, Machine, ModuleInfo};
 use crate::rule::selection::InstructionSet;
 use crate::rule::{Externs, RuleSet};
 
@@ -22,6 +22,12 @@ pub trait Target: Send + Sync {
     fn features(&self, attributes: &Attributes) -> Features {
         let listed = attributes.get("target-features").map_or("", String::as_str);
         listed.split(',').filter_map(|feature| feature.strip_prefix('+')).map(crate::mir::Name::new).collect()
+    }
+
+    /// Something that `f` or its module needs and this target's code doesn't give, such as "a split stack".
+    /// A pipeline that selects asks before its first pass, and refuses the function untouched.
+    fn obstacle(&self, _module: &ModuleInfo, _f: &Function) -> Option<String> {
+        None
     }
 
     /// How it calls library routines, and its own expansions.

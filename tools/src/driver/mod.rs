@@ -1,6 +1,5 @@
 //! Takes every function of a module through the pipeline, in parallel, and reports in the file's order.
 
-mod abi;
 mod args;
 mod trace;
 mod validate;
@@ -120,14 +119,21 @@ pub(crate) fn transform<'a>(
         is_x86: args.is_x86(&info),
         selects: args.selects(&info),
     };
+    let bar = io.progress("functions", documents.len());
+    let work = |index: usize| {
+        let result = job.function(documents[index]);
+        bar.inc(1);
+        (index, result)
+    };
     let mut results: Vec<(usize, (Outcome, String, Findings))> = if args.watch.is_serial() {
-        documents.iter().map(|&document| job.function(document)).enumerate().collect()
+        (0..documents.len()).map(work).collect()
     } else {
         // Taking the largest first leaves no thread with a long one at the end.
         let mut order: Vec<usize> = (0..documents.len()).collect();
         order.sort_by_key(|&index| std::cmp::Reverse(documents[index].span().range().len()));
-        order.into_iter().par_bridge().map(|index| (index, job.function(documents[index]))).collect()
+        order.into_iter().par_bridge().map(work).collect()
     };
+    drop(bar);
     results.sort_unstable_by_key(|result| result.0);
 
     let (mut tally, mut all) = (Tally { selects: job.selects, ..Tally::default() }, Findings::default());
@@ -205,15 +211,8 @@ impl Job<'_> {
         let read = document.read().and_then(|f| self.check(&f).map(|()| f));
         let mut f = read
             .map_err(|why| if policy.is_from_llc { Outcome::Untranslated } else { Outcome::BadInput(why) })?;
-        let obstacle = self.selects.then(|| abi::obstacle(info, &f)).flatten();
-        let result = if let Some(need) = obstacle {
-            let error = Diagnostic::error(format!("can't select `{}`: it needs {need}", f.header.name));
-            Err(Failure::Unsupported(text::locate_function(&f, error)))
-        } else {
-            let (result, seen) = self.watch.run(&mut f, info);
-            *findings = seen;
-            result
-        };
+        let (result, seen) = self.watch.run(&mut f, info);
+        *findings = seen;
         result.map_err(|failure| match failure {
             Failure::Unsupported(why) if policy.hands_back => Outcome::HandedBack(why),
             Failure::Usage(why) => Outcome::BadInput(why),

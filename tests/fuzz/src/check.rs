@@ -1,0 +1,96 @@
+//! What must hold for any input. Each function panics if it doesn't.
+
+use std::sync::{Arc, LazyLock};
+
+use gisel::coverage::Coverage;
+use gisel::diagnostic::{Diagnostic, Source};
+use gisel::legality::Table;
+use gisel::lint::Checker;
+use gisel::mir::{Attributes, Features, Function, Llt, Opcode};
+use gisel::pass::{Failure, Observer, Pipeline, Target};
+use gisel::rule::selection::InstructionSet;
+use gisel::rule::{Records, RuleBook, RuleSet};
+use gisel::text::{self, Module};
+use gisel::verify::verify;
+use gisel_target_x86::X86;
+
+/// The reader, the verifier and the printer: a function is refused, or prints as text that reads back.
+pub fn mir(input: &str) {
+    let Some(module) = reported(Module::new(Source::new("input", input))) else { return };
+    for f in functions(&module) {
+        reread(&module, &f);
+    }
+}
+
+/// The passes: a function that verifies is selected or refused, and verifies after every pass.
+pub fn pipeline(input: &str) {
+    static PIPELINE: LazyLock<Pipeline<'static>> = LazyLock::new(|| Pipeline::new(&X86));
+    static CPUS: LazyLock<Vec<Arc<Attributes>>> = LazyLock::new(|| {
+        let attributes = |cpu: &str| [("target-cpu".to_owned(), cpu.to_owned())].into_iter().collect();
+        X86::cpus().map(|cpu| Arc::new(attributes(cpu))).collect()
+    });
+    let Ok(module) = Module::new(Source::new("input", input)) else { return };
+    for mut f in functions(&module) {
+        let mut info = module.info().clone();
+        info.function_mut(&f.header.name).attributes = Arc::clone(&CPUS[input.len() % CPUS.len()]);
+        match PIPELINE.run_observed(&mut f, &info, &mut VerifyEach) {
+            Ok(()) => reread(&module, &f),
+            Err(failure @ (Failure::Unsupported(_) | Failure::Usage(_))) => drop(failure.to_string()),
+            Err(failure) => panic!("{failure}"),
+        }
+    }
+}
+
+/// The readers of rules, tables and counts: a file is refused, or gives something that can be used.
+pub fn rules(input: &str) {
+    let sources = [Source::new("input", input)];
+    let mut rules = RuleSet::with_externs_of(X86.rules());
+    for error in rules.load_all(&sources, X86.instructions()).err().unwrap_or_default() {
+        drop(error.to_string());
+    }
+    let (book, mut records) = (RuleBook::new([&rules]), Records::default());
+    let checker = Checker::new(&X86, &book);
+    // The instances of a record differ little, and each takes a while.
+    for (id, _) in book.entries().take(2) {
+        let examined = [checker.examine(id, &mut records)];
+        checker.lint(&[id], &examined, &mut records);
+    }
+    if let Some(table) = reported(Table::parse(&sources)) {
+        let legality = table.for_features(&Features::default());
+        for opcode in Opcode::all().filter(|&opcode| !table.rows(opcode).is_empty()) {
+            for ty in [Llt::S1, Llt::S32, Llt::S64] {
+                legality.query(opcode, &[ty; 3], Some(ty));
+            }
+        }
+    }
+    reported(InstructionSet::load(&sources));
+    if let Some(coverage) = reported(Coverage::from_json(&sources[0])) {
+        coverage.clone().merge(coverage);
+    }
+}
+
+struct VerifyEach;
+
+impl Observer for VerifyEach {
+    fn pass_finished(&mut self, _: &str, f: &Function) -> Result<(), Diagnostic> {
+        verify(f)
+    }
+}
+
+/// The value, or nothing once the error has been rendered.
+fn reported<T>(result: Result<T, Diagnostic>) -> Option<T> {
+    result.map_err(|error| error.to_string()).ok()
+}
+
+/// The functions that read and verify.
+fn functions(module: &Module) -> impl Iterator<Item = Function> {
+    let documents = module.documents().filter(|document| !document.is_failed());
+    documents.filter_map(|document| reported(document.read().and_then(|f| verify(&f).map(|()| f))))
+}
+
+fn reread(module: &Module, f: &Function) {
+    let printed = Module::print_ir(module.ir()).concat() + &text::print_function(f);
+    let read = Module::new(Source::new("printed", printed.as_str()))
+        .and_then(|module| module.documents().try_for_each(|document| verify(&document.read()?)));
+    read.unwrap_or_else(|error| panic!("the printed function doesn't read back: {error}\n{printed}"));
+}

@@ -49,8 +49,38 @@ fn the_workbench_page_is_true_and_its_recipe_finds_the_wrong_rewrite() {
 }
 
 #[test]
+fn the_ci_recipe_passes_only_when_every_rule_is_right_and_covered() {
+    let page = std::fs::read_to_string(xtask::root().join("docs/coverage.md")).unwrap();
+    let recipe = page.split("\n```").find_map(|block| block.strip_prefix("sh\n#!/bin/sh")).unwrap();
+    let workspace = Workspace::new();
+    let rule = |name: &str, rest: &str| {
+        workspace.write(&format!("rules/{name}.ron"), &format!(r#"[Rule(name: "{name}", {rest})]"#));
+    };
+    rule("same", "match: G_AND(x, x), apply: x");
+    let test = "# RUN: gisel opt %s --passes combine --rules rules\n# CHECK-NOT: G_AND\n\
+                %0:_(s32) = COPY $edi\n%1:_(s32) = G_AND %0, %0\n$eax = COPY %1\n";
+    workspace.write("tests/same.mir", test);
+    workspace.expect(0, recipe);
+    workspace.expect(0, "grep -q FNDA:1,same lcov.info && grep -q '<small>proved' coverage.html");
+    rule("other", "match: G_XOR(x, x), apply: 0");
+    assert!(workspace.expect(1, recipe).contains("1 of 2 cases are cold"));
+    rule("other", "match: G_XOR(x, x), apply: 1, examples: [Rewrites(G_XOR(x, x))]");
+    assert!(!workspace.expect(1, recipe).contains("cold"));
+    workspace.expect(0, "grep -q refuted proofs.json");
+}
+
+#[test]
+fn the_readme_rule_is_right() {
+    let page = std::fs::read_to_string(xtask::root().join("README.md")).unwrap();
+    let workspace = Workspace::new();
+    workspace.write("mine.ron", page.split("\n```").find_map(|block| block.strip_prefix("ron")).unwrap());
+    workspace
+        .expect(0, "gisel rules check mine.ron --deny-warnings && gisel rules prove mine.ron --widths 8");
+}
+
+#[test]
 fn the_built_in_rules_pass_their_own_checks() {
-    let output = capture(["rules", "check"]);
+    let output = capture(["rules", "check", "--deny-warnings"]);
     assert!(output.status == 0, "{}{}", output.stdout, output.stderr);
 }
 

@@ -125,14 +125,21 @@ impl Args {
         let places: Vec<_> = self.rules.iter().map(|path| real(path)).collect();
         let globs: Vec<_> = self.only_rule.iter().map(|glob| WildMatch::new(glob)).collect();
         let files = |coverage: Coverage| coverage.records.into_iter().map(|record| record.file).collect();
-        let built_in: Option<HashSet<String>> = self.built_in.then(gather::built_in).map(files);
+        let built_in: HashSet<String> = files(gather::built_in());
+        // A built-in file's name is its path in a checkout, and says nothing of the user's own `rules/`.
+        let is_placed = move |file: &str, is_built_in: bool| {
+            let file = Path::new(file);
+            places.is_empty()
+                || (!is_built_in || file.is_file())
+                    && places.iter().any(|place| real(file).starts_with(place))
+        };
         let is_selected = move |record: &Record| {
+            let is_built_in = built_in.contains(&record.file);
             let is_named = |glob: &WildMatch| glob.matches(&record.name) || glob.matches(&record.group);
             (globs.is_empty() || globs.iter().any(is_named))
                 && (self.kind.is_empty() || self.kind.iter().any(|kind| kind == record.kind.name()))
-                && built_in.iter().all(|files| files.contains(&record.file))
-                && (places.is_empty()
-                    || places.iter().any(|place| real(Path::new(&record.file)).starts_with(place)))
+                && (is_built_in || !self.built_in)
+                && is_placed(&record.file, is_built_in)
         };
         move |mut coverage| {
             coverage.records.retain(&is_selected);

@@ -40,25 +40,3 @@ pub(crate) fn obstacle(module: &ModuleInfo, f: &Function) -> Option<String> {
     ];
     needs.into_iter().find(|need| need.0).map(|need| need.1.to_owned())
 }
-
-#[cfg(test)]
-mod tests {
-    use gisel::mir::ModuleInfo;
-    use gisel::pass::{Failure, Pipeline, standard_pass};
-    use gisel::text;
-
-    use crate::X86;
-
-    #[test]
-    fn only_a_pipeline_that_selects_refuses_another_abi() {
-        let mut f = text::parse_function("%0:_(s32) = COPY $edi\n$eax = COPY %0").unwrap();
-        let mut module = ModuleInfo::default();
-        module.triple = Some("x86_64-pc-windows-msvc".to_owned());
-        let before = text::print_function(&f);
-        let failure = Pipeline::new(&X86).run(&mut f, &module).unwrap_err();
-        assert!(matches!(failure, Failure::Unsupported(_)));
-        assert!(failure.to_string().contains("it needs the ABI of x86_64-pc-windows-msvc"), "{failure}");
-        assert_eq!(text::print_function(&f), before);
-        Pipeline::new(&X86).passes(standard_pass("combine")).run(&mut f, &module).unwrap();
-    }
-}

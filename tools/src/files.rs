@@ -53,27 +53,8 @@ pub(crate) fn into_text(bytes: Vec<u8>) -> String {
 
 /// Each of `paths` that is a file, and in each that is a folder the files with one of `extensions`, by name.
 pub(crate) fn expand(paths: &[PathBuf], extensions: &[&str]) -> Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for path in paths {
-        let is_shown = |entry: &walkdir::DirEntry| {
-            entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-        };
-        for entry in walkdir::WalkDir::new(path)
-            .follow_links(true)
-            .sort_by_file_name()
-            .into_iter()
-            .filter_entry(is_shown)
-        {
-            let entry = entry.map_err(|error| anyhow::anyhow!("{error}"))?;
-            let extension = entry.path().extension().unwrap_or_default();
-            let is_wanted =
-                entry.depth() == 0 || extensions.iter().any(|wanted| extension.eq_ignore_ascii_case(wanted));
-            if is_wanted && !entry.file_type().is_dir() {
-                files.push(entry.into_path());
-            }
-        }
-    }
-    Ok(files)
+    let found = paths.iter().map(|path| gisel::rule::find_files(path, extensions));
+    Ok(found.collect::<Result<Vec<_>, _>>()?.concat())
 }
 
 /// The legality table in the file or folder `path`.

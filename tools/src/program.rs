@@ -1,8 +1,8 @@
-//! A module as the interpreter and the prover take it.
+//! What a module says of its machine, and its functions as the interpreter and the prover take them.
 
 use gisel::diagnostic::Diagnostic;
 use gisel::mir::BooleanContents::{ZeroOrAllOnes, ZeroOrOne};
-use gisel::mir::{BooleanContents, Function, Machine, Properties};
+use gisel::mir::{BooleanContents, Function, Machine, ModuleInfo, Properties};
 use gisel::pass::Target;
 use gisel::text::{Document, Module};
 use gisel::verify::verify;
@@ -16,14 +16,26 @@ const BOOLEANS: [(&str, BooleanContents, BooleanContents); 3] = [
     ("riscv", ZeroOrOne, ZeroOrOne),
 ];
 
-/// The machine that `module` is for. Without a triple it is x86-64.
+/// Whether `module` is for x86-64, as one without a triple is.
+pub(crate) fn is_x86(module: &ModuleInfo) -> bool {
+    module
+        .triple
+        .as_ref()
+        .is_none_or(|triple| ["x86_64", "amd64"].iter().any(|arch| triple.starts_with(arch)))
+}
+
+/// What the data layout of `module` says of its machine.
+pub(crate) fn layout(module: &ModuleInfo) -> Machine {
+    let mut machine = Machine::default();
+    (machine.pointer_width, machine.endianness) = (module.pointer_width(0), module.endianness);
+    machine
+}
+
+/// The machine that `module` is for.
 pub(crate) fn machine(module: &Module) -> Machine {
     let info = module.info();
-    let Some(triple) = info.triple.as_ref().filter(|triple| !triple.starts_with("x86_64")) else {
-        return X86.machine();
-    };
-    let mut machine = Machine::default();
-    (machine.pointer_width, machine.endianness) = (info.pointer_width(0), info.endianness);
+    let Some(triple) = info.triple.as_ref().filter(|_| !is_x86(info)) else { return X86.machine() };
+    let mut machine = layout(info);
     if let Some(&(_, scalar, vector)) = BOOLEANS.iter().find(|(arch, ..)| triple.starts_with(arch)) {
         (machine.scalar_booleans, machine.vector_booleans) = (scalar, vector);
     }
@@ -41,4 +53,14 @@ pub(crate) fn functions(module: &Module) -> Result<Vec<Function>, Diagnostic> {
         document.read().and_then(|f| verify(&f).map(|()| f))
     };
     module.documents().collect::<Vec<_>>().into_par_iter().map(read).collect::<Vec<_>>().into_iter().collect()
+}
+
+/// Checks that `module`, which messages call `file`, has the function `name`.
+pub(crate) fn require_function(module: &Module, file: &str, name: &str) -> Result<(), Diagnostic> {
+    let names: Vec<_> = module.documents().map(Document::name).collect();
+    if names.iter().any(|known| known == name) {
+        return Ok(());
+    }
+    let error = Diagnostic::error(format!("{file} has no function `{name}`"));
+    Err(error.suggest(name, names.iter().map(AsRef::as_ref)))
 }

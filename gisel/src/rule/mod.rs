@@ -34,7 +34,8 @@ pub use expr::{Expr, Extern, Sort};
 #[doc(hidden)]
 pub use function::Builtin;
 #[doc(hidden)]
-pub use load::{SPECIAL_FORMS, prelude_names};
+pub use load::{SPECIAL_FORMS, find_files, prelude_names};
+pub use load::{precompile_folders, read_sources};
 pub use matcher::Query;
 #[doc(hidden)]
 pub use matcher::{Match, Matcher, Miss};
@@ -45,7 +46,7 @@ pub use model::{
 };
 pub use model::{Rule, RuleKind};
 pub use native::Native;
-pub use set::{RuleSet, precompile_folders, read_sources};
+pub use set::RuleSet;
 pub use setting::{Externs, Hardware, Setting, SizeGoal};
 #[doc(hidden)]
 pub use term::{Fault, Term, TermKind};

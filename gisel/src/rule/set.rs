@@ -1,9 +1,9 @@
 //! A collection of loaded rules, and its precompiled form.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use super::load::{self, Definitions, FileLoader};
+use super::load::{self, read_sources};
 use super::selection::InstructionSet;
 use super::{Extern, Native, Rule};
 use crate::diagnostic::{Diagnostic, Source};
@@ -73,12 +73,9 @@ impl RuleSet {
         source: &Arc<Source>,
         instructions: Option<&InstructionSet>,
     ) -> Result<(), Vec<Diagnostic>> {
-        let records = load::records(source).map_err(|fault| vec![fault.in_source(source)])?;
-        let (externs, definitions) = (&mut self.externs, Definitions::default());
-        let mut loader = FileLoader { source, instructions, externs, definitions, rules: Vec::new() };
-        let faults = records.iter().filter_map(|record| loader.record(record).err());
-        let errors: Vec<_> = faults.map(|fault| fault.in_source(source)).collect();
-        self.rules.extend(loader.rules.into_iter().map(Arc::new));
+        let (rules, faults) = load::file(source, instructions, &mut self.externs);
+        self.rules.extend(rules.into_iter().map(Arc::new));
+        let errors: Vec<_> = faults.into_iter().map(|fault| fault.in_source(source)).collect();
         if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 
@@ -129,62 +126,5 @@ impl RuleSet {
             rules.into_iter().map(move |rule| Arc::new(Rule { source: Arc::clone(&source), ..rule }))
         });
         RuleSet { rules: rules.collect(), natives: Vec::new(), externs }
-    }
-}
-
-/// The file `path`, or the `.ron` files beneath that folder in the order of their names. Messages call each
-/// by its `name`.
-///
-/// # Errors
-/// If one can't be read as UTF-8.
-pub fn read_sources(path: &Path, name: impl Fn(&Path) -> String) -> Result<Vec<Arc<Source>>, Diagnostic> {
-    let unreadable =
-        |path: &Path, error| Diagnostic::error(format!("can't read {}: {error}", path.display()));
-    let (mut pending, mut sources) = (vec![path.to_owned()], Vec::new());
-    while let Some(next) = pending.pop() {
-        if next.is_dir() {
-            let entries = next.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
-            let entries = entries.map_err(|error| unreadable(&next, error))?.into_iter().filter(|entry| {
-                let is_rules =
-                    entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ron"));
-                let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-                !is_hidden && (is_rules || entry.file_type().is_ok_and(|kind| kind.is_dir()))
-            });
-            let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
-            paths.sort_unstable_by(|a, b| b.cmp(a));
-            pending.extend(paths);
-        } else {
-            let text = std::fs::read_to_string(&next).map_err(|error| unreadable(&next, error))?;
-            sources.push(Source::new(name(&next), text));
-        }
-    }
-    Ok(sources)
-}
-
-/// For a build script: precompiles the rule files beneath `folders` of its package into `rules.bin` in
-/// `OUT_DIR`, for [`RuleSet::from_precompiled`]. Messages call a file by `prefix` and its path in the package.
-/// A faulty rule fails the build, with its report.
-pub fn precompile_folders(prefix: &str, folders: &[&str], instructions: Option<&InstructionSet>) {
-    let (mut set, mut errors) = (RuleSet::default(), Vec::new());
-    for folder in folders {
-        println!("cargo::rerun-if-changed={folder}");
-        let sources =
-            read_sources(Path::new(folder), |file| format!("{prefix}/{}", file.display()).replace('\\', "/"));
-        errors.extend(
-            sources
-                .map_err(|error| vec![error])
-                .and_then(|sources| set.load_all(&sources, instructions))
-                .err(),
-        );
-    }
-    let output = Path::new(&std::env::var_os("OUT_DIR").unwrap_or_default()).join("rules.bin");
-    errors.extend(
-        std::fs::write(output, set.precompile())
-            .err()
-            .map(|error| vec![Diagnostic::error(error.to_string())]),
-    );
-    if !errors.is_empty() {
-        errors.iter().flatten().for_each(|error| eprintln!("{error}\n"));
-        std::process::exit(1);
     }
 }

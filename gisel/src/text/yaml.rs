@@ -2,6 +2,8 @@
 //!
 //! Every value is a slice of the input and is read only when asked for. So an unknown field passes
 //! through as written, an error knows its place, and a header costs little more than finding its lines.
+//! A YAML crate would scan and copy every byte, the IR and the bodies too, before the first function could go to
+//! its thread. It would also refuse the tabs and loose indentation that typed bodies have.
 
 use std::borrow::Cow;
 use std::iter::from_fn;

@@ -3,6 +3,8 @@
 mod coverage;
 mod files;
 mod generated;
+mod library;
+mod limits;
 mod process;
 mod programs;
 mod round_trip;

@@ -9,6 +9,7 @@ use std::process::{Command, Stdio};
 use pretty_assertions::assert_eq;
 use tempfile::TempDir;
 
+use crate::workspace::Workspace;
 use crate::{gisel, succeed};
 
 /// A folder with the input `in.mir` and an earlier output `out`.
@@ -78,6 +79,39 @@ fn colour_is_only_for_those_who_want_it() {
             folder.command("opt", &[]).env_clear().envs(variables.iter().map(|name| (name, "1"))).output();
         assert_eq!(output.unwrap().stderr.contains(&0x1b), is_coloured, "{variables:?}");
     }
+}
+
+#[test]
+fn a_terminal_gets_colour_and_progress() {
+    let workspace = Workspace::new();
+    workspace.write("good.mir", GOOD);
+    workspace.write("bad.mir", "?");
+    let on_terminal = |status, line: &str| {
+        let variables = "env -u NO_COLOR -u CLICOLOR -u CLICOLOR_FORCE TERM=xterm SHELL=/bin/sh";
+        workspace.expect(status, &format!("{variables} script -qec '{line}' /dev/null"))
+    };
+    assert!(on_terminal(2, "gisel opt bad.mir").contains("\x1b[91merror"));
+    assert!(!on_terminal(2, "NO_COLOR=1 gisel opt bad.mir").contains("\x1b[91m"));
+    assert!(on_terminal(0, "gisel opt good.mir -o out").contains("functions"));
+    assert_eq!(workspace.expect(0, "gisel opt good.mir -o out"), "");
+}
+
+#[test]
+fn every_command_has_help_and_completes() {
+    let workspace = Workspace::new();
+    assert_eq!(workspace.expect(0, "gisel --version"), concat!("gisel ", env!("CARGO_PKG_VERSION"), "\n"));
+    for command in
+        ["", "opt", "compile", "run", "equiv", "coverage", "legality", "dot", "test", "completions"]
+            .into_iter()
+            .chain(["rules list", "rules check", "rules prove", "rules explain"])
+    {
+        let help = workspace.expect(0, &format!("gisel {command} --help"));
+        let examples = help.split_once("Examples:").unwrap_or_else(|| panic!("{help}")).1;
+        assert!(examples.contains(&format!("gisel {command}")), "{help}");
+    }
+    let complete = "source <(gisel completions bash); COMP_WORDS=(gisel opt --why); COMP_CWORD=2; \
+                    _gisel gisel --why opt; echo $COMPREPLY";
+    assert_eq!(workspace.expect(0, &format!("bash -c '{complete}'")), "--why-not\n");
 }
 
 #[test]

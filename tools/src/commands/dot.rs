@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use gisel::diagnostic::Diagnostic;
 use gisel::text::Module;
 
 use crate::console::Console;
-use crate::{Status, dot, files};
+use crate::{Status, dot, files, program};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,6 +42,9 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, io: &mut Console) -> Result<Status> {
     let module = Module::new(files::read_source(&args.file)?)?;
+    if let Some(name) = &args.function {
+        program::require_function(&module, module.source().name(), name)?;
+    }
     let mut graphs = String::new();
     for document in
         module.documents().filter(|document| args.function.iter().all(|name| *name == document.name()))
@@ -52,11 +54,6 @@ pub(crate) fn run(args: Args, io: &mut Console) -> Result<Status> {
             Flow::Data => dot::data_flow,
         };
         draw(&document.read()?, &mut graphs)?;
-    }
-    if let Some(missing) = args.function.filter(|_| graphs.is_empty()) {
-        let names: Vec<_> = module.documents().map(|document| document.name()).collect();
-        let error = Diagnostic::error(format!("{} has no function `{missing}`", args.file.display()));
-        return Err(error.suggest(&missing, names.iter().map(AsRef::as_ref)).into());
     }
     files::write_output(&args.output, [graphs], io)?;
     Ok(Status::Success)

@@ -35,14 +35,14 @@ pub(crate) struct Args {
     /// The CPU level
     #[arg(long, value_parser = PossibleValuesParser::new(X86::cpus()), default_value = "x86-64")]
     cpu: String,
-    /// Use this legality table
+    /// Use this legality table: a file, or a folder of them
     #[arg(long, value_name = "FILE")]
     legality: Option<PathBuf>,
 }
 
 pub(crate) fn run(args: Args, io: &mut Console) -> Result<Status> {
     let table = match &args.legality {
-        Some(path) => Table::parse(&[files::read_source(path)?])?,
+        Some(path) => files::read_table(path)?,
         None => X86.legality().expect("x86 has a table").clone(),
     };
     let legality = table.for_features(&X86::cpu_features(&args.cpu));

@@ -50,6 +50,9 @@ enum Command {
     Dot(dot::Args),
     Test(test::Args),
     /// Print a script that completes this command in a shell
+    #[command(
+        after_help = "Examples:\n  source <(gisel completions bash)\n  gisel completions fish | source"
+    )]
     Completions {
         shell: clap_complete::Shell,
     },

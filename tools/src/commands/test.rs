@@ -16,7 +16,11 @@ A test is an input file whose comments say what to run and what to expect:
   # STATUS: 1                              the exit status, if it isn't 0
   # CHECK: G_SMIN                          text that the output has, after that of the last CHECK
   # CHECK-NOT: G_SELECT                    text that it doesn't have, between the CHECKs around it
-A RUN without checks is compared with its whole output, which --bless writes at the end of the file.";
+A RUN without checks is compared with its whole output, which --bless writes at the end of the file.
+
+Examples:
+  gisel test tests/
+  gisel test tests/new.mir --bless";
 
 /// Run file tests
 #[derive(clap::Args)]

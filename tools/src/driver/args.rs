@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use clap::builder::PossibleValuesParser;
 use gisel::legality::Table;
-use gisel::mir::{Machine, ModuleInfo};
+use gisel::mir::ModuleInfo;
 use gisel::pass::{Generic, Pipeline, Target, standard_pass, standard_pass_names};
 use gisel::rule::{Entry, RuleBook, RuleKind, RuleSet};
 use gisel_target_x86::X86;
@@ -13,7 +13,7 @@ use indexmap::IndexSet;
 
 use super::watch;
 use crate::console::Console;
-use crate::{files, naming};
+use crate::{files, naming, program};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum TargetName {
@@ -63,11 +63,7 @@ pub(crate) struct Args {
 impl Args {
     /// Whether the functions of `module` are x86-64's.
     pub(crate) fn is_x86(&self, module: &ModuleInfo) -> bool {
-        let implied = module
-            .triple
-            .as_ref()
-            .is_none_or(|triple| ["x86_64", "amd64"].iter().any(|arch| triple.starts_with(arch)));
-        self.target.map_or(implied, |target| target == TargetName::X86)
+        self.target.map_or(program::is_x86(module), |target| target == TargetName::X86)
     }
 
     /// Whether the pipeline ends in machine instructions.
@@ -88,10 +84,8 @@ impl Args {
         if self.is_x86(module) && !self.is_idle() {
             return Box::new(X86);
         }
-        let mut machine = Machine::default();
-        (machine.pointer_width, machine.endianness) = (module.pointer_width(0), module.endianness);
         let rules = if self.is_idle() { RuleSet::default() } else { gisel_rules::built_in().clone() };
-        let generic = Generic::new(machine, rules);
+        let generic = Generic::new(program::layout(module), rules);
         Box::new(table.cloned().into_iter().fold(generic, Generic::with_legality))
     }
 

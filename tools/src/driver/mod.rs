@@ -20,7 +20,7 @@ use gisel_target_x86::X86;
 use rayon::prelude::*;
 
 use crate::console::Console;
-use crate::ir_text;
+use crate::{ir_text, program};
 pub(crate) use args::Args;
 use watch::{Findings, Watch};
 
@@ -98,13 +98,7 @@ pub(crate) fn transform<'a>(
     io: &mut Console,
 ) -> Result<Option<Transformed<'a>>> {
     let documents: Vec<Document<'_>> = module.documents().collect();
-    if let Some(missing) =
-        args.function.iter().find(|&name| !documents.iter().any(|document| document.name() == *name))
-    {
-        let names: Vec<_> = documents.iter().map(|document| document.name()).collect();
-        let error = Diagnostic::error(format!("{name} has no function `{missing}`"));
-        return Err(error.suggest(missing, names.iter().map(AsRef::as_ref)).into());
-    }
+    args.function.iter().try_for_each(|function| program::require_function(module, name, function))?;
     let info =
         args.cpu.as_ref().map_or(Cow::Borrowed(module.info()), |cpu| Cow::Owned(retarget(module, cpu)));
     let table = args.table()?;

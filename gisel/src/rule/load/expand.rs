@@ -1,6 +1,7 @@
 //! Rewriting terms before they are checked: `for` instances and `Define`d functions.
 
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxHashMap;
 
@@ -12,18 +13,26 @@ use crate::rule::{Fault, Term, TermKind};
 const MAX_INSTANCES: usize = 1024;
 /// The most terms that expanding or checking one instance may make.
 const MAX_TERMS: usize = 20_000;
+/// The most for a whole file. The other limits would let a page of text take minutes and gigabytes.
+const MAX_FILE_TERMS: usize = 10_000_000;
 /// The deepest that they may nest.
 const MAX_DEPTH: usize = 96;
 
-/// The terms made so far for one instance.
+/// The terms made so far for one instance, and for its file.
 #[derive(Default)]
-pub(super) struct Budget(usize);
+pub(super) struct Budget {
+    own: usize,
+    file: Arc<AtomicUsize>,
+}
 
 impl Budget {
     /// Accounts for `term`, which is `depth` deep.
     pub(super) fn spend(&mut self, term: &Term, depth: usize) -> Result<(), Fault> {
-        self.0 += 1;
-        if self.0 > MAX_TERMS || depth > MAX_DEPTH {
+        self.own += 1;
+        if self.file.fetch_add(1, Relaxed) >= MAX_FILE_TERMS {
+            return Err(term.fault(format!("this file expands to more than {MAX_FILE_TERMS} terms")));
+        }
+        if self.own > MAX_TERMS || depth > MAX_DEPTH {
             return Err(
                 term.fault(format!("this rule expands to more than {MAX_TERMS} terms or {MAX_DEPTH} levels"))
             );
@@ -48,7 +57,7 @@ pub(in crate::rule) fn instances(each: Option<&Term>) -> Result<Vec<Values<'_>>,
             return Err(values.fault("expected a list of values"));
         };
         if !(1..=MAX_INSTANCES).contains(&(all.len() * values.len())) {
-            return Err(key.fault(format!("a rule must have from 1 to {MAX_INSTANCES} instances")));
+            return Err(key.fault(format!("a `for` must make from 1 to {MAX_INSTANCES} instances")));
         }
         let mut longer = Vec::new();
         for (earlier, value) in
@@ -80,7 +89,11 @@ struct Definition {
 
 /// The `Define`d functions that a rule can call: the prelude's, and those before it in its file.
 #[derive(Default)]
-pub(in crate::rule) struct Definitions(FxHashMap<Name, Definition>);
+pub(in crate::rule) struct Definitions {
+    functions: FxHashMap<Name, Definition>,
+    /// The terms made so far for that file.
+    spent: Arc<AtomicUsize>,
+}
 
 static PRELUDE: LazyLock<Definitions> = LazyLock::new(|| {
     let source = Source::new("prelude.ron", include_str!("../prelude.ron"));
@@ -94,10 +107,20 @@ static PRELUDE: LazyLock<Definitions> = LazyLock::new(|| {
 
 /// The names of the prelude's functions.
 pub fn prelude_names() -> impl Iterator<Item = &'static str> {
-    PRELUDE.0.keys().map(|name| name.as_str())
+    PRELUDE.functions.keys().map(|name| name.as_str())
 }
 
 impl Definitions {
+    /// A budget for one more piece of work on this file.
+    pub(super) fn budget(&self) -> Budget {
+        Budget { own: 0, file: Arc::clone(&self.spent) }
+    }
+
+    /// Whether the file has used up its terms, so that every later record would fail.
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.spent.load(Relaxed) > MAX_FILE_TERMS
+    }
+
     /// Takes in a `Define` record. It hides any earlier function of its name, so that a file keeps its
     /// meaning when the language gains one.
     pub(in crate::rule) fn define(&mut self, record: &Term) -> Result<(), Fault> {
@@ -109,15 +132,15 @@ impl Definitions {
         let TermKind::Call(name, params) = &head.kind else {
             return Err(head.fault("expected `Name(parameter, ...)`"));
         };
-        let body = self.expand(body, outer, &mut Budget::default(), 0)?;
-        self.0.insert(*name, Definition { params: words(params)?, body });
+        let body = self.expand(body, outer, &mut self.budget(), 0)?;
+        self.functions.insert(*name, Definition { params: words(params)?, body });
         Ok(())
     }
 
     /// `term` with the `for` values put in, and then every defined function replaced by its body.
     pub(in crate::rule) fn instantiate(&self, term: &Term, values: &Values<'_>) -> Result<Term, Fault> {
-        let substituted = substitute(term, values, None, &mut Budget::default(), 0)?;
-        self.expand(&substituted, Some(&PRELUDE), &mut Budget::default(), 0)
+        let substituted = substitute(term, values, None, &mut self.budget(), 0)?;
+        self.expand(&substituted, Some(&PRELUDE), &mut self.budget(), 0)
     }
 
     fn expand(
@@ -129,7 +152,9 @@ impl Definitions {
     ) -> Result<Term, Fault> {
         let term = term.try_map(|child| self.expand(child, outer, budget, depth + 1))?;
         let TermKind::Call(name, args) = &term.kind else { return Ok(term) };
-        let Some(Definition { params, body }) = self.0.get(name).or_else(|| outer?.0.get(name)) else {
+        let Some(Definition { params, body }) =
+            self.functions.get(name).or_else(|| outer?.functions.get(name))
+        else {
             return Ok(term);
         };
         if params.len() != args.len() {

@@ -2,6 +2,7 @@
 
 mod call;
 mod expand;
+mod files;
 mod infer;
 mod instruction;
 mod pattern;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 pub use call::SPECIAL_FORMS;
 pub use expand::prelude_names;
 pub(super) use expand::{Definitions, Values, instances};
+pub use files::{find_files, precompile_folders, read_sources};
 pub(super) use rewrite::{Sides, load_sides};
 
 use super::selection::{InstructionSet, Program};
@@ -96,17 +98,35 @@ pub(super) fn head(record: &Term) -> Option<&'static str> {
     }
 }
 
+/// The rules of a file, and a fault for each record that gives none. Its `Extern` records join `externs`.
+pub(super) fn file(
+    source: &Arc<Source>,
+    instructions: Option<&InstructionSet>,
+    externs: &mut Vec<Extern>,
+) -> (Vec<Rule>, Vec<Fault>) {
+    let (definitions, rules) = Default::default();
+    let mut loader = FileLoader { source, instructions, externs, definitions, rules };
+    let mut faults = Vec::new();
+    for record in records(source).map_err(|fault| faults.push(fault)).unwrap_or_default() {
+        faults.extend(loader.record(&record).err());
+        if loader.definitions.is_exhausted() {
+            break;
+        }
+    }
+    (loader.rules, faults)
+}
+
 /// Loads the records of one file.
-pub(super) struct FileLoader<'a> {
-    pub source: &'a Arc<Source>,
-    pub instructions: Option<&'a InstructionSet>,
-    pub externs: &'a mut Vec<Extern>,
-    pub definitions: Definitions,
-    pub rules: Vec<Rule>,
+struct FileLoader<'a> {
+    source: &'a Arc<Source>,
+    instructions: Option<&'a InstructionSet>,
+    externs: &'a mut Vec<Extern>,
+    definitions: Definitions,
+    rules: Vec<Rule>,
 }
 
 impl FileLoader<'_> {
-    pub(super) fn record(&mut self, record: &Term) -> Result<(), Fault> {
+    fn record(&mut self, record: &Term) -> Result<(), Fault> {
         let word = head(record).unwrap_or_default();
         match (word, KINDS.iter().find(|(name, _)| *name == word)) {
             ("Define", _) => self.definitions.define(record),
@@ -159,7 +179,7 @@ impl FileLoader<'_> {
         let (pattern, names) =
             pattern::load(matched.ok_or_else(|| missing("match"))?, kind, defines.is_some())?;
         let lets = definitions(lets, &names)?;
-        let mut scope = Scope::new(&pattern, &names, &lets, self.externs);
+        let mut scope = Scope::new(&pattern, &names, &lets, self.externs, self.definitions.budget());
         let when = scope.conditions(when)?;
         let cases =
             written_cases(apply, cases)?.ok_or_else(|| missing("apply"))?.into_iter().map(|(when, apply)| {

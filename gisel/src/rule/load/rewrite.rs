@@ -76,7 +76,7 @@ pub(in crate::rule) struct Sides {
 /// Checks the `before` term of an example, and its `after` term if it has one.
 pub(in crate::rule) fn load_sides(terms: &[Term]) -> Result<Sides, Fault> {
     let pattern = Pattern::default();
-    let mut scope = Scope::new(&pattern, &[], &[], &[]);
+    let mut scope = Scope::new(&pattern, &[], &[], &[], Default::default());
     let mut loader = Loader::new(&mut scope, true);
     let (mut sides, mut before) = (Vec::new(), Vec::<Option<Built>>::new());
     let mut used = Vec::new();

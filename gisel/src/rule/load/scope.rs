@@ -48,19 +48,11 @@ impl<'a> Scope<'a> {
         names: &'a [(Name, Var)],
         lets: Lets<'a>,
         externs: &'a [Extern],
+        budget: Budget,
     ) -> Self {
         let has = |opcode| pattern.nodes.iter().any(|node| node.opcode == opcode);
         let float_predicates = has(Opcode::G_FCMP) && !has(Opcode::G_ICMP);
-        Scope {
-            pattern,
-            names,
-            lets,
-            externs,
-            float_predicates,
-            example_types: Vec::new(),
-            budget: Budget::default(),
-            depth: 0,
-        }
+        Scope { pattern, names, lets, externs, float_predicates, example_types: Vec::new(), budget, depth: 0 }
     }
 
     /// The matched variable called `name`.

@@ -6,7 +6,7 @@ use super::signature::Signature;
 use super::table::{Callee, Class, ClassId, Form, InstructionSet, Kinds, Member, TypeKey, Yield};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::mir::{Flags, Llt, Name, Opcode};
-use crate::rule::{Fault, Term, TermKind};
+use crate::rule::{Fault, Term, TermKind, load};
 
 type Read = fn(&mut InstructionSet, &Term) -> Result<(), Fault>;
 
@@ -21,8 +21,8 @@ const RECORDS: [(&str, Read); 7] = [
     ("Forms", InstructionSet::read_forms),
 ];
 
-/// The most that one record's `for` may make.
-const MAX_INSTANCES: usize = 1024;
+/// The longest that a string may become when `for` values are put in.
+const MAX_TEXT: usize = 4096;
 
 /// The value of each of a record's `for` names.
 type Instance = Vec<(String, String)>;
@@ -177,7 +177,6 @@ impl InstructionSet {
                 reads: names(reads)?,
                 writes: names(writes)?,
                 flags: flags.ok_or_else(|| record.fault("`flags` takes MIR's instruction flags"))?,
-
                 align: align.ok_or_else(|| record.fault("`align` takes a number of bytes"))?,
             };
             let (families, commutes) = (names(family)?, words(commutes)? == ["true"]);
@@ -296,40 +295,24 @@ fn type_key(term: &Term, word: &str) -> Result<TypeKey, Fault> {
     key.ok_or_else(|| term.fault(format!("`{word}` is neither a type nor a size")))
 }
 
-/// Every combination of the values in a `for`.
+/// Every combination of the values in a `for`, as text. A value may use the names before its own.
 fn instances(each: Option<&Term>) -> Result<Vec<Instance>, Fault> {
-    let mut all = vec![Instance::new()];
-    let Some(each) = each else { return Ok(all) };
-    let TermKind::Map(entries) = &each.kind else {
-        return Err(each.fault("expected `{name: [values]}`"));
+    let spell = |values: load::Values<'_>| {
+        values.into_iter().try_fold(Instance::new(), |mut instance, (name, value)| {
+            instance.push((format!("{{{name}}}"), fill(value, &instance)?));
+            Ok(instance)
+        })
     };
-    for (key, rows) in entries {
-        if all.len() * rows.items().len() > MAX_INSTANCES {
-            return Err(each.fault(format!("a `for` makes at most {MAX_INSTANCES} instances")));
-        }
-        let mut grown = Vec::new();
-        for (instance, row) in
-            all.iter().flat_map(|instance| rows.items().iter().map(move |row| (instance, row)))
-        {
-            if row.items().len() != key.items().len() {
-                return Err(row.fault(format!("expected a value for each of `{key}`")));
-            }
-            let mut instance = instance.clone();
-            for (name, value) in key.items().iter().zip(row.items()) {
-                let value = fill(value, &instance)?;
-                instance.push((format!("{{{}}}", name.text()?), value));
-            }
-            grown.push(instance);
-        }
-        all = grown;
-    }
-    Ok(all)
+    load::instances(each)?.into_iter().map(spell).collect()
 }
 
 /// The text of a word, number or string, with each `{name}` replaced.
 fn fill(term: &Term, instance: &[(String, String)]) -> Result<String, Fault> {
     let text = if let TermKind::Int(value) = term.kind { value.to_string() } else { term.text()?.to_owned() };
-    let text = instance.iter().fold(text, |text, (name, value)| text.replace(name, value));
+    let text = instance.iter().try_fold(text, |text, (name, value)| {
+        (text.len() + text.matches(name).count() * value.len() <= MAX_TEXT).then(|| text.replace(name, value))
+    });
+    let text = text.ok_or_else(|| term.fault(format!("this expands to more than {MAX_TEXT} bytes")))?;
     if text.contains('{') {
         return Err(term.fault(format!("`for` gives no value for a name in `{text}`")));
     }

@@ -9,6 +9,11 @@ use super::Choice;
 use crate::console::Console;
 use crate::{Status, dot, naming};
 
+const EXAMPLES: &str = "\
+Examples:
+  gisel rules list --only-rule '*shift*'
+  gisel rules list mine.ron --format dot | dot -Tsvg > rules.svg";
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
     /// A line for each rule
@@ -21,6 +26,7 @@ enum Format {
 
 /// List rules with their kind, group, instances and position
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     #[command(flatten)]
     choice: Choice,

@@ -6,23 +6,30 @@ use gisel::coverage::Coverage;
 use gisel::diagnostic::{Diagnostic, Source};
 use gisel::legality::Table;
 use gisel::lint::Checker;
-use gisel::mir::{Attributes, Features, Function, Llt, Opcode};
+use gisel::mir::{Attributes, Features, Function, Llt, Opcode, Properties};
 use gisel::pass::{Failure, Observer, Pipeline, Target};
 use gisel::rule::selection::InstructionSet;
 use gisel::rule::{Records, RuleBook, RuleSet};
+use gisel::semantics::interpret::Program;
 use gisel::text::{self, Module};
 use gisel::verify::verify;
 use gisel_target_x86::X86;
 
+/// The inputs on which the interpreter compares two versions of a function.
+const TRIALS: u32 = 4;
+
 /// The reader, the verifier and the printer: a function is refused, or prints as text that reads back.
 pub fn mir(input: &str) {
     let Some(module) = reported(Module::new(Source::new("input", input))) else { return };
+    // `gisel dot` prints without verifying.
+    module.documents().flat_map(|document| document.read()).for_each(|f| drop(text::print_body(&f)));
     for f in functions(&module) {
         reread(&module, &f);
     }
 }
 
-/// The passes: a function that verifies is selected or refused, and verifies after every pass.
+/// The passes: a function that verifies is selected or refused. After every pass it verifies, and while it is
+/// generic the interpreter finds that it does what it did.
 pub fn pipeline(input: &str) {
     static PIPELINE: LazyLock<Pipeline<'static>> = LazyLock::new(|| Pipeline::new(&X86));
     static CPUS: LazyLock<Vec<Arc<Attributes>>> = LazyLock::new(|| {
@@ -33,7 +40,8 @@ pub fn pipeline(input: &str) {
     for mut f in functions(&module) {
         let mut info = module.info().clone();
         info.function_mut(&f.header.name).attributes = Arc::clone(&CPUS[input.len() % CPUS.len()]);
-        match PIPELINE.run_observed(&mut f, &info, &mut VerifyEach) {
+        let mut judge = Judge { program: Program::new(X86.machine()), original: f.clone() };
+        match PIPELINE.run_observed(&mut f, &info, &mut judge) {
             Ok(()) => reread(&module, &f),
             Err(failure @ (Failure::Unsupported(_) | Failure::Usage(_))) => drop(failure.to_string()),
             Err(failure) => panic!("{failure}"),
@@ -69,11 +77,23 @@ pub fn rules(input: &str) {
     }
 }
 
-struct VerifyEach;
+struct Judge<'a> {
+    program: Program<'a>,
+    original: Function,
+}
 
-impl Observer for VerifyEach {
-    fn pass_finished(&mut self, _: &str, f: &Function) -> Result<(), Diagnostic> {
-        verify(f)
+impl Observer for Judge<'_> {
+    fn pass_finished(&mut self, pass: &str, f: &Function) -> Result<(), Diagnostic> {
+        verify(f)?;
+        if pass == "combine"
+            && !f.header.properties.intersects(Properties::REG_BANK_SELECTED | Properties::SELECTED)
+        {
+            let changed = |mismatch| format!("the meaning changed: {mismatch}\n{}", text::print_body(f));
+            self.program
+                .test(&self.original, f, TRIALS)
+                .map_err(|mismatch| Diagnostic::error(changed(mismatch)))?;
+        }
+        Ok(())
     }
 }
 

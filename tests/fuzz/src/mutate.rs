@@ -1,7 +1,7 @@
 //! Mutations of whole words and lines. libFuzzer's own change bytes, and few of those get past the reader.
 
 use fastrand::Rng;
-use gisel::mir::Opcode;
+use gisel::mir::{Opcode, Slot};
 
 const WIDTHS: [u32; 16] = [1, 2, 3, 7, 8, 13, 16, 24, 32, 33, 48, 64, 65, 80, 128, 256];
 const NUMBERS: [i128; 16] =
@@ -12,7 +12,8 @@ pub fn mutate(data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize
     let mut rng = Rng::with_seed(seed.into());
     let text = std::str::from_utf8(&data[..size]).ok();
     let mutated = text.and_then(|text| match rng.u8(..8) {
-        0..5 => replace_word(text, &mut rng),
+        0..4 => replace_word(text, &mut rng),
+        4 => interpose(text, &mut rng).or_else(|| replace_word(text, &mut rng)),
         5 => move_line(text, &mut rng),
         _ => None,
     });
@@ -49,6 +50,35 @@ fn replace_word(text: &str, rng: &mut Rng) -> Option<String> {
     };
     let start = old.as_ptr().addr() - text.as_ptr().addr();
     Some([&text[..start], &new, &text[start + old.len()..]].concat())
+}
+
+/// Passes a register through one more instruction on the way to its users. The reader infers the new types.
+fn interpose(text: &str, rng: &mut Rng) -> Option<String> {
+    let results = text.split_inclusive('\n').filter_map(|line| {
+        let (name, rest) = line.trim_start().split_once(":_(")?;
+        Some((line, name, rest.split_once(") = ")?.0)).filter(|_| name.starts_with('%'))
+    });
+    let results: Vec<_> = results.collect();
+    let index = rng.choice(0..results.len())?;
+    let (line, name, ty) = results[index];
+    let id = rng.u16(..);
+    let width = ty.trim_end_matches('>').rsplit('s').next()?;
+    let mut added = format!("  %k{id}:_(s{width}) = G_CONSTANT i{width} {}\n", rng.choice(NUMBERS)?);
+    let mut operands: Vec<String> =
+        results[..index].iter().filter(|r| r.2 == ty).map(|r| r.1.to_owned()).collect();
+    operands.extend([format!("%old{id}"), format!("%k{id}")]);
+    let takes_registers = |opcode: &Opcode| {
+        let info = opcode.info();
+        info.defs.len() == 1
+            && !info.uses.is_empty()
+            && info.uses.iter().all(|slot| matches!(slot, Slot::Reg(_)))
+    };
+    let opcode = rng.choice(Opcode::all().filter(takes_registers).collect::<Vec<_>>())?;
+    added += &format!("  {name}:_({ty}) = {opcode} %old{id}");
+    for _ in 1..opcode.info().uses.len() {
+        added += &format!(", {}", rng.choice(&operands)?);
+    }
+    Some(text.replacen(line, &format!("{}{added}\n", line.replacen(name, &format!("%old{id}"), 1)), 1))
 }
 
 /// Drops, repeats or moves a line.

@@ -2,17 +2,16 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use xtask::{output, show, target_dir};
 
 /// Each Debian package, with a program or a file that shows that it is there.
-const PACKAGES: [(&str, &str); 8] = [
+const PACKAGES: [(&str, &str); 7] = [
     ("llvm-22", "llc-22"),
     ("clang-22", "clang-22"),
-    ("llvm-22-tools", "FileCheck-22"),
     ("csmith", "csmith"),
     ("libcsmith-dev", "/usr/include/csmith/csmith.h"),
     ("lcov", "genhtml"),
@@ -36,13 +35,15 @@ pub(super) fn run() -> Result<OsString> {
         let apt = |args: &[&str]| {
             show(Command::new(prefix).args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]).args(args))
         };
-        apt(&["update"])
-            .and_then(|()| apt(&[&["install", "--yes", "--no-install-recommends"], &missing[..]].concat()))
-            .with_context(|| {
-                format!("install these Debian packages, or their like: {}", missing.join(" "))
-            })?;
+        // One unreachable source of other packages fails the update, and needn't stop the installation.
+        if let Err(error) = apt(&["update"]) {
+            eprintln!("warning: {error:#}");
+        }
+        apt(&[&["install", "--yes", "--no-install-recommends"], &missing[..]].concat()).with_context(
+            || format!("install these Debian packages, or their like: {}", missing.join(" ")),
+        )?;
     }
-    let solver = target_dir().join("z3");
+    let solver = solver_folder();
     if !solver.join("bin/z3").exists() {
         eprintln!("Installing the Python package {SOLVER} into {}", solver.display());
         show(
@@ -53,4 +54,16 @@ pub(super) fn run() -> Result<OsString> {
     }
     let inherited = env::var_os("PATH").unwrap_or_default();
     Ok(env::join_paths([solver.join("bin")].into_iter().chain(env::split_paths(&inherited)))?)
+}
+
+/// Tells a user who has run the task alone how `gisel` finds the solver.
+pub(super) fn advise() {
+    eprintln!(
+        "All is installed. For proofs: export GISEL_SOLVER={}",
+        solver_folder().join("bin/z3").display()
+    );
+}
+
+fn solver_folder() -> PathBuf {
+    target_dir().join("z3")
 }

@@ -5,6 +5,7 @@ mod corpus;
 mod csmith;
 mod fuzz;
 mod install;
+mod package;
 mod quality;
 mod speed;
 mod stress;
@@ -17,6 +18,8 @@ mod test;
 pub(crate) enum Task {
     /// Install what the tests need, if it is missing
     Install,
+    /// Install the last commit from Git and from its packages, and run each binary away from the checkout
+    Package,
     Test(test::Args),
     Fuzz(fuzz::Args),
     Corpus(corpus::Args),
@@ -31,7 +34,8 @@ pub(crate) enum Task {
 impl Task {
     pub(crate) fn run(self) -> anyhow::Result<()> {
         match self {
-            Task::Install => install::run().map(drop),
+            Task::Install => install::run().map(|_| install::advise()),
+            Task::Package => package::run(),
             Task::Test(args) => test::run(args),
             Task::Fuzz(args) => fuzz::run(args),
             Task::Corpus(args) => corpus::run(args),

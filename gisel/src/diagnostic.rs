@@ -80,6 +80,15 @@ impl Source {
         )
     }
 
+    /// The character that `span` starts with, if it can't be seen and is no ordinary blank. Text that was pasted
+    /// from a web page or a terminal has them.
+    fn invisible_at(&self, span: Span) -> Option<char> {
+        let first = self.text[self.text.floor_char_boundary(span.start as usize)..].chars().next()?;
+        let is_invisible =
+            first.is_control() || first.is_whitespace() || matches!(first, '\u{200b}' | '\u{feff}');
+        (is_invisible && !first.is_ascii_whitespace()).then_some(first)
+    }
+
     /// `file:line:column` of `span`.
     pub fn position(&self, span: Span) -> String {
         let (line, column) = self.line_and_column(span);
@@ -193,7 +202,9 @@ impl Diagnostic {
             let annotation = annotation.label((!label.is_empty()).then_some(label));
             Snippet::source(text).line_start(number).path(source.name()).annotation(annotation)
         });
-        let help = self.0.help.iter().map(|help| Level::HELP.message(help));
+        let unseen = self.place().and_then(|(source, span)| source.invisible_at(span));
+        let unseen = unseen.map(|c| format!("there is an invisible character here, U+{:04X}", u32::from(c)));
+        let help = self.0.help.iter().chain(&unseen).map(|help| Level::HELP.message(help));
         let report = level.primary_title(self.message()).elements(snippets).elements(help);
         if colour { Renderer::styled() } else { Renderer::plain() }.render(&[report])
     }

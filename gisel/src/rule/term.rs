@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use ron::value::RawValue;
 use serde::Deserializer;
-use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::mir::Name;
@@ -81,9 +81,7 @@ impl Term {
     pub fn parse(source: &Source, span: Span) -> Result<Term, Fault> {
         let reader = Reader { source };
         let text = &source.text()[span.range()];
-        let options = ron::Options::default().with_recursion_limit(8 * MAX_DEPTH);
-        let raw: &RawValue = options.from_str(text).map_err(|error| reader.syntax_error(text, &error))?;
-        reader.open(raw, 0)
+        reader.open(reader.value(text)?, 0)
     }
 
     /// A fault at this term.
@@ -247,19 +245,37 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
+    /// The one value in `text`. A `RawValue` of it all would refuse a last comment that has no newline.
+    fn value<'t>(&self, text: &'t str) -> Result<&'t str, Fault> {
+        let options = ron::Options::default().with_recursion_limit(8 * MAX_DEPTH);
+        let mut ron = ron::Deserializer::from_str_with_options(text, &options)
+            .map_err(|error| self.syntax_error(text, &error))?;
+        let start = text.len() - ron.remainder().len();
+        if start == text.len() {
+            return Err(
+                Fault::new(self.source.span_of(text), "this file is empty").help("`[]` is an empty list")
+            );
+        }
+        let end = ron.deserialize_ignored_any(IgnoredAny).map(|_| text.len() - ron.remainder().len());
+        let end = end.and_then(|end| ron.end().map(|()| end));
+        Ok(&text[start..end.map_err(|error| self.syntax_error(text, &ron.span_error(error)))?])
+    }
+
     fn syntax_error(&self, text: &str, error: &ron::error::SpannedError) -> Fault {
         let ron::error::Position { line, col } = error.span.end;
         let line = text.split('\n').nth(line.saturating_sub(1)).unwrap_or(&text[text.len()..]);
         let column = line.char_indices().nth(col.saturating_sub(1)).map_or(line.len(), |(at, _)| at);
         let message = match error.code {
             ron::Error::ExceededRecursionLimit => format!("terms may nest at most {MAX_DEPTH} deep"),
+            ron::Error::TrailingCharacters => {
+                "a file is one value: several records go in a list, `[a, b]`".into()
+            }
             ref code => format!("this is not valid RON: {code}"),
         };
         Fault::new(self.source.span_of(&line[column..column]), message)
     }
 
-    fn open(&self, raw: &RawValue, depth: usize) -> Result<Term, Fault> {
-        let text = raw.trim().get_ron();
+    fn open(&self, text: &str, depth: usize) -> Result<Term, Fault> {
         let span = self.source.span_of(text);
         if depth > MAX_DEPTH {
             return Err(Fault::new(span, format!("terms may nest at most {MAX_DEPTH} deep")));
@@ -287,7 +303,7 @@ impl Reader<'_> {
             }
             [b'(' | b'[' | b'{', ..] => None,
             _ => match ron.deserialize_identifier(visitor())? {
-                Level::Word(word) if ron.remainder().is_empty() => {
+                Level::Word(word) if ron.end().is_ok() => {
                     return Ok(TermKind::Word(Name::new(word)));
                 }
                 Level::Word(word) => Some(Name::new(word)),
@@ -295,7 +311,7 @@ impl Reader<'_> {
             },
         };
         let mut rest = ron::Deserializer::from_str(ron.remainder()).map_err(ron::Error::from)?;
-        let open = |raw| self.open(raw, depth);
+        let open = |raw: &RawValue| self.open(raw.trim().get_ron(), depth);
         Ok(match rest.deserialize_any(visitor())? {
             Level::Items(items) => {
                 let items = items.into_iter().map(open).collect::<Result<_, _>>()?;

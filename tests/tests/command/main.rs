@@ -9,6 +9,7 @@ mod process;
 mod programs;
 mod round_trip;
 mod selection;
+mod typed;
 mod workbench;
 mod workspace;
 

@@ -18,6 +18,9 @@ const ANNOTATIONS: [&str; 8] = [
     "debug-instr-number",
 ];
 
+/// What `llc -print-after` writes before the blocks. Each would pass for an instruction that we don't model.
+const DUMP_HEADINGS: [&str; 4] = ["Frame Objects:", "Jump Tables:", "Constant Pool:", "Function Live Ins:"];
+
 /// Whether an operand or annotation ends before these two bytes.
 #[inline]
 pub(super) fn ends_item(byte: u8, next: u8) -> bool {
@@ -36,6 +39,11 @@ impl Reader<'_> {
                 let block = self.label(start)?;
                 unlisted.push(block);
                 current = Some(block);
+            } else if current.is_none() && DUMP_HEADINGS.iter().any(|heading| self.cursor.eat_text(heading)) {
+                let error = self.cursor.error_since(start, "this is LLVM's debugging dump, not MIR");
+                return Err(
+                    error.help("delete what stands before the first block, or use `llc -stop-after=PASS`")
+                );
             } else {
                 let block = *current.get_or_insert_with(|| {
                     let entry = self.block(0, span);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use memchr::memmem;
 use rayon::prelude::*;
 
-use super::{ir, print, read, yaml};
+use super::{ir, print, read, syntax, yaml};
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::mir::{Function, Global, ModuleInfo};
 
@@ -125,11 +125,7 @@ fn markers(text: &str) -> Vec<usize> {
 
 impl<'a> Document<'a> {
     fn is_bare_body(self) -> bool {
-        match yaml::pair(yaml::skip_blanks(self.text)) {
-            Ok(("successors", _)) | Err(_) => true,
-            Ok(("liveins", value)) => value.trim_start().starts_with('$'),
-            Ok((key, _)) => !key.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_'),
-        }
+        !yaml::pair(yaml::skip_blanks(self.text)).is_ok_and(|(key, value)| syntax::is_field(key, value))
     }
 
     fn field(self, name: &str) -> Option<&'a str> {

@@ -56,6 +56,18 @@ pub(super) const ORDERINGS: [(&str, AtomicOrdering); 6] = [
 /// float by its width, so under its own name the instruction would be taken for half or quad.
 pub(super) const OTHER_FORMAT: &str = " on a non-IEEE float";
 
+/// Whether `key: value` can be a field of a header. A line of a body can look like one.
+pub(super) fn is_field(key: &str, value: &str) -> bool {
+    match key {
+        "successors" => false,
+        "liveins" => !value.trim_start().starts_with('$'),
+        _ => {
+            key.starts_with(|c: char| c.is_ascii_alphabetic())
+                && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+        }
+    }
+}
+
 /// What `table` has for `word`.
 #[inline]
 pub(super) fn find<T: Copy>(table: &[(&str, T)], word: &str) -> Option<T> {

@@ -35,6 +35,8 @@ fn a_refusal_names_its_cause() {
         ("rules list", &format!("\x1b[32m{RULES}"), "U+001B"),
         ("legality --legality", &format!("\x1b[32m{TABLE}"), "U+001B"),
         ("opt", "%0:_(s8)\u{a0}= COPY $al", "U+00A0"),
+        ("opt", "name: f\nbody: |\nbb.0:\n  RET 0\n", "the lines of a body are indented"),
+        ("opt", "body: |\nsuccessors: %bb.1\nname: f\n", "the lines of a body are indented"),
         ("opt", "# Machine code for function f:\nFunction Live Ins: $edi\nbb.1:\n", "debugging dump"),
     ] {
         let report = run(2, command, text);

@@ -45,6 +45,11 @@ impl<'a> Reader<'a> {
                 }
                 Some(_) if key == "body" => body = Some(value),
                 Some(_) => self.field(key, value).map_err(report)?,
+                None if !syntax::is_field(key, value) => {
+                    return Err(
+                        error("expected a field's name".to_owned()).help("the lines of a body are indented")
+                    );
+                }
                 None if key == "exposesReturnsTwice" => self.field(key, value).map_err(report)?,
                 None if KEYS.iter().any(|known| is_near(key, known)) => {
                     return Err(error(format!("a function has no field `{key}`")).suggest(key, KEYS));

@@ -12,6 +12,7 @@ const COMMAND: &str = "gisel-tools";
 
 pub(super) fn run() -> Result<()> {
     let (scratch, built) = (tempfile::tempdir()?, target_dir().join("installs"));
+    show(cargo().args(["package", "--workspace", "--locked", "--no-verify", "--target-dir"]).arg(&built))?;
     let install = |name: &str, args: &[String]| {
         let (mut install, folder) = (cargo(), scratch.path().join(name));
         install.current_dir(&scratch).args(["install", "--debug"]).args(args);
@@ -21,7 +22,6 @@ pub(super) fn run() -> Result<()> {
     let url = format!("file://{}", root().display());
     install("from-git", &["--locked", "--git", &url, COMMAND].map(str::to_owned))?;
 
-    show(cargo().args(["package", "--workspace", "--locked", "--no-verify", "--target-dir"]).arg(&built))?;
     let unpack = |name: &str| {
         let folder = format!("{name}-{}", env!("CARGO_PKG_VERSION"));
         let archive = built.join("package").join(format!("{folder}.crate"));

@@ -1,6 +1,6 @@
 //! Addresses as a base and an offset, and whether two accesses can touch the same byte.
 
-use crate::mir::{Function, Inst, Opcode, Referent, Reg};
+use crate::mir::{Function, Inst, Opcode, Operand, Referent, Reg};
 
 /// How many additions an address is followed through.
 const MAX_STEPS: usize = 6;
@@ -36,14 +36,16 @@ impl Address {
         let (mut index, mut offset) = (None, 0i64);
         for _ in 0..MAX_STEPS {
             let Some(def) = f.def(pointer) else { break };
-            match f.opcode(def) {
-                Opcode::G_PTR_ADD if f.ty(f.arg(def, 1)).width() == width => {
-                    match f.literal(f.arg(def, 1)).and_then(|literal| literal.to_i64()) {
+            match f.maker(pointer) {
+                Opcode::G_PTR_ADD => {
+                    let &[Operand::Reg(base, _), Operand::Reg(term, _)] = f.args(def) else { break };
+                    match f.literal(term).and_then(|literal| literal.to_i64()) {
+                        _ if f.ty(term).width() != width => break,
                         Some(bytes) => offset = offset.wrapping_add(bytes),
-                        None if index.is_none() => index = Some(f.arg(def, 1)),
+                        None if index.is_none() => index = Some(term),
                         None => break,
                     }
-                    pointer = f.arg(def, 0);
+                    pointer = base;
                 }
                 Opcode::G_FRAME_INDEX | Opcode::G_GLOBAL_VALUE | Opcode::G_CONSTANT_POOL => {
                     let Some(symbol) = f.symbol(f.args(def)[0]).filter(|s| s.target_flags.is_none()) else {
@@ -76,18 +78,34 @@ pub struct Location {
     pub bytes: u32,
 }
 
+/// A load's pointer is its second operand, after its result, and so is a store's, after its value.
+#[inline]
+fn pointer_of(f: &Function, access: Inst) -> Reg {
+    f.operands(access)[1].reg().expect("the pointer is a virtual register")
+}
+
 impl Location {
     /// What `inst` touches, if it is a load or store of known size that is neither volatile nor atomic.
     #[inline]
     pub fn of(f: &Function, inst: Inst) -> Option<Location> {
-        let pointer = match f.opcode(inst) {
-            Opcode::G_LOAD | Opcode::G_ZEXTLOAD | Opcode::G_SEXTLOAD => f.arg(inst, 0),
-            Opcode::G_STORE => f.arg(inst, 1),
-            _ => return None,
+        Location::simple_bytes(f, inst).map(|bytes| Location::of_access(f, inst, bytes))
+    }
+
+    /// The length of what [`Self::of`] gives.
+    #[inline]
+    pub(super) fn simple_bytes(f: &Function, inst: Inst) -> Option<u32> {
+        let (Opcode::G_LOAD | Opcode::G_ZEXTLOAD | Opcode::G_SEXTLOAD | Opcode::G_STORE, [access]) =
+            (f.opcode(inst), f.accesses(inst))
+        else {
+            return None;
         };
-        let [access] = f.accesses(inst) else { return None };
-        (access.is_simple() && access.bytes() > 0 && !access.ty.is_scalable() && f.ty(pointer).is_pointer())
-            .then(|| Location { address: Address::of(f, pointer), bytes: access.bytes() })
+        (access.is_simple() && !access.ty.is_scalable() && f.ty(pointer_of(f, inst)).is_pointer())
+            .then(|| access.bytes())
+            .filter(|&bytes| bytes > 0)
+    }
+
+    pub(super) fn of_access(f: &Function, inst: Inst, bytes: u32) -> Location {
+        Location { address: Address::of(f, pointer_of(f, inst)), bytes }
     }
 
     /// How far into this `part` starts, if all of it lies within.

@@ -35,6 +35,15 @@ pub(super) struct Entry {
     pub(super) marks: Marks,
 }
 
+/// What an edit may have changed the answer to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Answer {
+    /// What is known of a value.
+    Fact,
+    /// What its users need of it, which only native combines ask.
+    Demand,
+}
+
 /// The analyses of one function's values. After an edit, pass each entry of the function's journal to
 /// [`Analyses::observe`] before asking anything more.
 ///
@@ -105,7 +114,7 @@ impl Analyses {
         self.facts.get((self.entries[reg].slot as usize).wrapping_sub(1))
     }
 
-    #[inline]
+    #[inline(always)]
     fn facts(&mut self, f: &Function, reg: Reg) -> &Facts {
         if self.entries[reg].slot == 0 {
             self.compute(f, reg);
@@ -114,9 +123,11 @@ impl Analyses {
     }
 
     /// Derives the facts of `root` afresh, and first those of the registers below it that have none.
+    #[inline(never)]
     fn compute(&mut self, f: &Function, root: Reg) {
         if self.facts.is_empty() {
             self.entries.resize(f.regs().len() + f.regs().len() / 4);
+            self.facts.reserve(f.regs().len() / 4);
         }
         self.stack.push(root);
         while let Some(&reg) = self.stack.last() {
@@ -189,9 +200,20 @@ impl Analyses {
     /// instruction for which an earlier answer may have changed.
     #[inline]
     pub fn observe(&mut self, f: &Function, change: Change, revisit: &mut impl FnMut(Inst)) {
+        self.observe_apart(f, change, &mut |inst, _| revisit(inst));
+    }
+
+    /// The same, saying which kind of answer it was.
+    #[inline]
+    pub(crate) fn observe_apart(
+        &mut self,
+        f: &Function,
+        change: Change,
+        revisit: &mut impl FnMut(Inst, Answer),
+    ) {
         match change {
-            Change::Inserted(inst) | Change::Modified(inst) => self.invalidate(f, inst, revisit),
-            Change::LostUse(reg) => self.demand_changed(f, reg, revisit),
+            Change::Inserted(inst) | Change::Modified(inst) => self.refresh(f, inst, revisit),
+            Change::LostUse(reg) => self.demand_changed(f, reg, &mut |inst| revisit(inst, Answer::Demand)),
         }
     }
 
@@ -207,16 +229,27 @@ impl Analyses {
 
     /// [`Analyses::observe`] for an instruction that is new or has changed.
     pub fn invalidate(&mut self, f: &Function, changed: Inst, revisit: &mut impl FnMut(Inst)) {
+        self.observe(f, Change::Modified(changed), revisit);
+    }
+
+    fn refresh(&mut self, f: &Function, changed: Inst, revisit: &mut impl FnMut(Inst, Answer)) {
         if !f.is_live(changed) {
             return;
         }
         // Only an instruction with few arguments ever demands less than all of one.
         if f.args(changed).len() <= 4 {
-            f.arg_regs(changed).for_each(|arg| self.demand_changed(f, arg, revisit));
+            f.arg_regs(changed)
+                .for_each(|arg| self.demand_changed(f, arg, &mut |inst| revisit(inst, Answer::Demand)));
         }
+        let revisit = &mut |inst| revisit(inst, Answer::Fact);
         for result in f.result_regs(changed) {
-            self.stale.push(result);
-            self.stale_phis(f, result, 2);
+            let entry = self.entries[result];
+            if entry.slot != 0 {
+                self.stale.push(result);
+            }
+            if entry.marks.contains(Marks::GLANCED) {
+                self.stale_phis(f, result, 2);
+            }
         }
         let mut budget = REFRESH_BUDGET;
         while let Some(reg) = self.stale.pop() {

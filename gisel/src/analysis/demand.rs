@@ -183,11 +183,15 @@ impl Analyses {
     }
 
     /// Revisits the definitions whose demand was asked for and depended on the users of `reg`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn demand_changed(&mut self, f: &Function, reg: Reg, revisit: &mut impl FnMut(Inst)) {
-        if !self.entries[reg].marks.contains(Marks::DEMANDED) || f.use_count(reg) > MAX_USES {
-            return;
+        if self.entries[reg].marks.contains(Marks::DEMANDED) && f.use_count(reg) <= MAX_USES {
+            self.forget_demands(f, reg, revisit);
         }
+    }
+
+    #[inline(never)]
+    fn forget_demands(&mut self, f: &Function, reg: Reg, revisit: &mut impl FnMut(Inst)) {
         self.stack.push(reg);
         while let Some(reg) = self.stack.pop() {
             if self.entries[reg].marks.contains(Marks::DEMANDED) {

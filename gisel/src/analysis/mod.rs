@@ -12,9 +12,11 @@ mod fp_classes;
 mod known_bits;
 mod lanes;
 mod poison;
+mod window;
 
 pub use alias::{Address, Base, Location};
 pub use cache::Analyses;
+pub(crate) use cache::Answer;
 #[doc(hidden)]
 pub use demand::{FlagPolicy, demanded_of_arg};
 pub use fp_classes::FpClasses;
@@ -23,6 +25,9 @@ pub use known_bits::KnownBits;
 pub use lanes::{LaneSource, Lanes, lane_source, splat_source};
 #[doc(hidden)]
 pub use poison::can_create_poison;
+pub(crate) use window::accesses_around;
+#[doc(hidden)]
+pub use window::{Access, accesses_before};
 
 #[cfg(test)]
 mod tests;

@@ -178,8 +178,12 @@ impl<'f> Builder<'f> {
     }
 
     fn fresh(&mut self, spec: InstSpec<'_>, results: &[Llt]) -> (Inst, Regs) {
-        let regs: Regs = results.iter().map(|&ty| self.f.new_reg(ty)).collect();
-        let results: SmallVec<[Operand; 4]> = regs.iter().map(|&reg| reg.into()).collect();
+        let (types, mut regs, mut results) = (results, Regs::new(), SmallVec::<[Operand; 2]>::new());
+        for &ty in types {
+            let reg = self.f.new_reg(ty);
+            regs.push(reg);
+            results.push(reg.into());
+        }
         let location = if spec.opcode.has(Traits::CONSTANT) { Text::EMPTY } else { self.location };
         let spec = InstSpec { results: &results, debug_location: location, ..spec };
         (self.f.insert(self.position, spec), regs)
@@ -214,16 +218,21 @@ impl<'f> Builder<'f> {
         if !Computation::is_repeatable(self.f.opcode(inst)) {
             return None;
         }
-        let twin = self.twins.find_or_remember(self.f, inst)?;
+        self.twins.find_or_remember(self.f, inst).filter(|&twin| self.has_results_like(twin, inst))
+    }
+
+    fn has_results_like(&self, twin: Inst, inst: Inst) -> bool {
         let describe = |reg: Reg| (self.f.ty(reg), self.f.constraint(reg));
-        self.f.result_regs(twin).map(describe).eq(self.f.result_regs(inst).map(describe)).then_some(twin)
+        self.f.result_regs(twin).map(describe).eq(self.f.result_regs(inst).map(describe))
     }
 
     /// Replaces `inst` by `twin`, which [`Self::twin_of`] gave.
     pub(crate) fn merge(&mut self, inst: Inst, twin: Inst) {
         self.share(twin, self.f.flags(inst), Position::Before(inst));
-        let values: Regs = self.f.result_regs(twin).collect();
-        self.replace(inst, &values);
+        for index in 0..self.f.results(inst).len() {
+            self.replace_value(self.f.result(inst, index), self.f.result(twin, index));
+        }
+        self.erase(inst);
     }
 
     /// Makes room to remember `count` instructions.

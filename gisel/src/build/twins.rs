@@ -3,9 +3,9 @@
 //! Constants have twins anywhere in the function. Other instructions have them only in their own block,
 //! so that merging never lengthens a live range across blocks or parts a compare from its branch.
 
-use std::hash::{Hash, Hasher};
+use std::hash::BuildHasher;
 
-use rustc_hash::{FxHashMap, FxHasher};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::mir::{Block, Function, Inst, Llt, Opcode, Operand, Traits};
 
@@ -20,7 +20,7 @@ pub(super) struct Computation<'a> {
 }
 
 impl<'a> Computation<'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn of(f: &'a Function, inst: Inst) -> Computation<'a> {
         let results = (f.ty(f.result(inst, 0)), f.results(inst).len());
         Computation { opcode: f.opcode(inst), block: f.block_of(inst), results, args: f.args(inst) }
@@ -33,29 +33,20 @@ impl<'a> Computation<'a> {
             && !opcode.has(Traits::LOADS | Traits::STORES | Traits::SIDE_EFFECTS | Traits::TERMINATOR)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn key(&self) -> u64 {
-        let word = |operand: &Operand| match *operand {
-            Operand::Reg(reg, _) => reg.as_u32().into(),
-            Operand::Int(literal) if let Some(value) = literal.to_i64() => value as u64,
-            other => {
-                let mut hasher = FxHasher::default();
-                other.hash(&mut hasher);
-                hasher.finish()
-            }
-        };
-        let mut hasher = FxHasher::default();
-        let scope = if self.opcode.has(Traits::CONSTANT) { 0 } else { self.block.as_u32() };
-        hasher.write_u64(self.opcode.key() << 32 | u64::from(scope));
-        self.results.0.hash(&mut hasher);
+        let traits = self.opcode.traits();
+        let scope = if traits.contains(Traits::CONSTANT) { 0 } else { self.block.as_u32() };
+        let mut key = mix(self.opcode.key() << 32 | u64::from(scope), self.results.0.key());
         let mut rest = self.args;
-        if let ([a, b, tail @ ..], true) = (self.args, self.opcode.has(Traits::COMMUTATIVE)) {
+        if let ([a, b, tail @ ..], true) = (self.args, traits.contains(Traits::COMMUTATIVE)) {
             let (a, b) = (word(a), word(b));
-            hasher.write_u64(a.min(b) << 32 | a.max(b));
-            rest = tail;
+            (key, rest) = (mix(key, a.min(b) << 32 | a.max(b)), tail);
         }
-        rest.iter().for_each(|operand| hasher.write_u64(word(operand)));
-        hasher.finish()
+        for operand in rest {
+            key = mix(key, word(operand));
+        }
+        key
     }
 
     #[inline]
@@ -68,6 +59,27 @@ impl<'a> Computation<'a> {
             && (self.block == other.block || self.opcode.has(Traits::CONSTANT))
             && (self.args == other.args || self.opcode.has(Traits::COMMUTATIVE) && commuted())
     }
+}
+
+#[inline(always)]
+fn mix(key: u64, word: u64) -> u64 {
+    (key.wrapping_mul(0xf135_7aea_2e62_a9c5).rotate_left(26)) ^ word
+}
+
+/// A number that equal operands share.
+#[inline(always)]
+fn word(operand: &Operand) -> u64 {
+    match *operand {
+        Operand::Reg(reg, _) => reg.as_u32().into(),
+        Operand::Int(literal) => literal.payload() as u64,
+        Operand::Block(block) => block.as_u32().into(),
+        _ => hash(operand),
+    }
+}
+
+#[inline(never)]
+fn hash(operand: &Operand) -> u64 {
+    FxBuildHasher.hash_one(operand)
 }
 
 /// The last instruction seen with each key. An entry goes stale when its instruction is erased or changed,
@@ -103,7 +115,6 @@ impl Twins {
     }
 }
 
-#[inline]
 fn computes(f: &Function, inst: Inst, computation: &Computation<'_>) -> bool {
     f.is_live(inst)
         && f.opcode(inst) == computation.opcode

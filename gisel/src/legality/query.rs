@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::OnceLock;
 
+use super::action::Step;
 use super::condition::Condition;
 use super::sets::Scope;
 use super::{Action, EntryId, Table};
@@ -31,7 +32,7 @@ struct Question {
 }
 
 impl Question {
-    #[inline]
+    #[inline(always)]
     fn about(f: &Function, inst: Inst) -> Question {
         let types = f.types(inst);
         let memory = f.accesses(inst).first().map_or(types[0], |access| access.ty);
@@ -59,6 +60,8 @@ struct Answer {
 pub struct Legality {
     table: Table,
     features: Features,
+    /// For each opcode, whether a row calls it legal.
+    ever_legal: [bool; Opcode::COUNT],
     memo: Box<[OnceLock<(Question, Answer)>]>,
 }
 
@@ -70,7 +73,18 @@ impl fmt::Debug for Legality {
 
 impl Legality {
     pub(super) fn new(table: Table, features: Features) -> Legality {
-        Legality { table, features, memo: (0..(1 << MEMO_BITS) + PROBES).map(|_| OnceLock::new()).collect() }
+        let mut ever_legal = [true; Opcode::COUNT];
+        for (is_legal, opcode) in
+            ever_legal.iter_mut().zip(Opcode::all()).filter(|(_, opcode)| opcode.is_generic())
+        {
+            *is_legal = table.rows(opcode).iter().any(|&id| matches!(table.entry(id).step, Step::Legal));
+        }
+        Legality {
+            table,
+            features,
+            ever_legal,
+            memo: (0..(1 << MEMO_BITS) + PROBES).map(|_| OnceLock::new()).collect(),
+        }
     }
 
     /// The table.
@@ -94,6 +108,12 @@ impl Legality {
     #[inline]
     pub fn is_legal(&self, opcode: Opcode, types: &Types, memory: Option<Llt>) -> bool {
         self.query(opcode, types, memory).action == Action::Legal
+    }
+
+    /// Whether any row calls `opcode` legal.
+    #[inline]
+    pub(crate) fn is_ever_legal(&self, opcode: Opcode) -> bool {
+        opcode.index().is_none_or(|index| self.ever_legal[index])
     }
 
     /// Whether a register can hold a value of type `ty`, which is so if `G_IMPLICIT_DEF` is legal there.
@@ -120,7 +140,7 @@ impl Legality {
     }
 
     /// The first row that applies to `inst`.
-    #[inline]
+    #[inline(always)]
     pub fn decide(&self, f: &Function, inst: Inst) -> Decision {
         let question = Question::about(f, inst);
         let answer = self.answer(&question);
@@ -160,6 +180,7 @@ impl Legality {
         known.find(|(asked, _)| asked == question).map_or_else(work_out, |&(_, answer)| answer)
     }
 
+    #[inline(never)]
     fn search(&self, question: &Question, mut holds: impl FnMut(&Condition) -> bool) -> Decision {
         if !question.opcode.is_generic() {
             return Decision { action: Action::Legal, entry: None };

@@ -7,6 +7,8 @@ mod layout;
 mod pools;
 mod uses;
 
+use std::ops::Range;
+
 use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
@@ -14,9 +16,9 @@ pub use edit::{Change, InstSpec};
 pub use layout::Position;
 pub use uses::Use;
 
+use super::opcode::Typed;
 use super::{
-    Arity, Block, Flags, Header, Inst, Llt, MAX_TYPES, MemAccess, Name, Opcode, Operand, Reg, Slot, Text,
-    Traits, Types,
+    Arity, Block, Flags, Header, Inst, Llt, MemAccess, Name, Opcode, Operand, Reg, Text, Traits, Types,
 };
 
 /// Where a virtual register may live.
@@ -50,6 +52,8 @@ struct RegData {
     constraint: Constraint,
     label: RegLabel,
     def: PackedOption<Inst>,
+    /// The opcode of `def`, or [`Opcode::NONE`]. Most questions about a definition end with it.
+    maker: Opcode,
     uses: uses::UseList,
 }
 
@@ -57,15 +61,33 @@ struct RegData {
 struct InstData {
     opcode: Opcode,
     flags: Flags,
-    /// The operands are `first..first + count` in the pool, results first.
+    /// The results start here in the pool of operands, and the arguments follow them.
     first: u32,
-    count: u32,
     defs: u32,
+    args: u32,
     first_access: u32,
     accesses: u32,
     debug_location: Text,
     annotations: Text,
     links: layout::Links,
+}
+
+impl InstData {
+    #[inline]
+    fn slots(&self) -> Range<usize> {
+        self.first as usize..self.arg_slots().end
+    }
+
+    #[inline]
+    fn result_slots(&self) -> Range<usize> {
+        self.first as usize..self.first as usize + self.defs as usize
+    }
+
+    #[inline]
+    fn arg_slots(&self) -> Range<usize> {
+        let start = self.result_slots().end;
+        start..start + self.args as usize
+    }
 }
 
 /// An edge of the control-flow graph.
@@ -122,6 +144,8 @@ pub struct Function {
     operands: Vec<Operand>,
     /// One for each of `operands`.
     use_links: Vec<uses::UseLink>,
+    /// Whether a debug instruction has ever read a register.
+    has_debug_uses: bool,
     accesses: Vec<MemAccess>,
     pools: pools::Pools,
     journal: Option<Vec<Change>>,
@@ -138,8 +162,9 @@ impl Function {
     pub fn reserve(&mut self, count: usize) {
         self.insts.reserve(count);
         self.regs.reserve(count);
-        self.operands.reserve(3 * count);
-        self.use_links.reserve(3 * count);
+        self.operands.reserve(4 * count);
+        self.use_links.reserve(4 * count);
+        self.accesses.reserve(count / 4);
     }
 
     /// One more than the highest instruction index, for sizing side tables.
@@ -168,6 +193,7 @@ impl Function {
             constraint: Constraint::None,
             label: RegLabel::Fresh,
             def: None.into(),
+            maker: Opcode::NONE,
             uses: uses::UseList::EMPTY,
         })
     }
@@ -217,7 +243,20 @@ impl Function {
     /// The instruction that defines `reg`, if it has `opcode`.
     #[inline]
     pub fn def_by(&self, reg: Reg, opcode: Opcode) -> Option<Inst> {
-        self.def(reg).filter(|&def| self.opcode(def) == opcode)
+        let data = &self.regs[reg];
+        if data.maker == opcode { data.def.expand() } else { None }
+    }
+
+    /// The opcode of the instruction that defines `reg`.
+    #[inline]
+    pub fn def_opcode(&self, reg: Reg) -> Option<Opcode> {
+        Some(self.maker(reg)).filter(|&opcode| opcode != Opcode::NONE)
+    }
+
+    /// The same, or [`Opcode::NONE`].
+    #[inline]
+    pub(crate) fn maker(&self, reg: Reg) -> Opcode {
+        self.regs[reg].maker
     }
 
     /// The opcode of `inst`.
@@ -235,22 +274,19 @@ impl Function {
     /// The results of `inst`, then its arguments.
     #[inline]
     pub fn operands(&self, inst: Inst) -> &[Operand] {
-        let data = &self.insts[inst];
-        &self.operands[data.first as usize..][..data.count as usize]
+        &self.operands[self.insts[inst].slots()]
     }
 
     /// The operands before the `=`.
     #[inline]
     pub fn results(&self, inst: Inst) -> &[Operand] {
-        let data = &self.insts[inst];
-        &self.operands[data.first as usize..][..data.defs as usize]
+        &self.operands[self.insts[inst].result_slots()]
     }
 
     /// The operands after the opcode.
     #[inline]
     pub fn args(&self, inst: Inst) -> &[Operand] {
-        let data = &self.insts[inst];
-        &self.operands[(data.first + data.defs) as usize..(data.first + data.count) as usize]
+        &self.operands[self.insts[inst].arg_slots()]
     }
 
     /// The virtual registers among the results.
@@ -289,7 +325,7 @@ impl Function {
     #[inline]
     pub fn accesses(&self, inst: Inst) -> &[MemAccess] {
         let data = &self.insts[inst];
-        &self.accesses[data.first_access as usize..][..data.accesses as usize]
+        &self.accesses[data.first_access as usize..data.first_access as usize + data.accesses as usize]
     }
 
     /// What follows `debug-location`.
@@ -307,15 +343,14 @@ impl Function {
     /// The type at each of the opcode's type indices.
     #[inline]
     pub fn types(&self, inst: Inst) -> Types {
-        let info = self.opcode(inst).info();
-        let mut types = [Llt::UNTYPED; MAX_TYPES];
-        let results = info.defs.iter().zip(self.results(inst));
-        for (slot, operand) in results.chain(info.uses.iter().zip(self.args(inst))) {
-            if let (&Slot::Reg(index), &Operand::Reg(reg, _)) = (slot, operand) {
-                types[usize::from(index)] = self.ty(reg);
-            }
-        }
-        types
+        let (data, [first, second, third]) = (&self.insts[inst], self.opcode(inst).summary().typed);
+        let (operands, defs) = (&self.operands[data.slots()], data.defs as usize);
+        let ty =
+            |typed: Typed| match operands.get(usize::from(typed.index) + usize::from(typed.is_arg) * defs) {
+                Some(&Operand::Reg(reg, _)) if typed.index != Typed::NOWHERE.index => self.ty(reg),
+                _ => Llt::UNTYPED,
+            };
+        [ty(first), ty(second), ty(third)]
     }
 
     /// The number of repeated operands, as [`Opcode::check_types`] takes it.
@@ -331,19 +366,27 @@ impl Function {
     /// No memory access moves across such an instruction.
     #[inline]
     pub fn has_effects(&self, inst: Inst) -> bool {
-        let traits = self.opcode(inst).info().traits;
+        let traits = self.opcode(inst).traits();
         traits.intersects(Traits::STORES | Traits::SIDE_EFFECTS)
             || traits.contains(Traits::LOADS)
                 && !matches!(self.accesses(inst), [access] if access.is_simple())
     }
 
     /// Whether `inst` can be erased: it has results, nothing uses them, and it does nothing else.
-    #[inline]
+    #[inline(always)]
     pub fn is_dead(&self, inst: Inst) -> bool {
-        let results = self.results(inst);
-        !results.is_empty()
-            && results.iter().all(|result| result.reg().is_some_and(|reg| self.use_count(reg) == 0))
-            && !self.has_effects(inst)
+        self.results(inst).first().is_some_and(|first| self.is_unused(first))
+            && self.is_dead_beyond_first(inst)
+    }
+
+    #[inline(always)]
+    fn is_unused(&self, result: &Operand) -> bool {
+        matches!(*result, Operand::Reg(reg, _) if self.use_count(reg) == 0)
+    }
+
+    #[inline(never)]
+    fn is_dead_beyond_first(&self, inst: Inst) -> bool {
+        self.results(inst)[1..].iter().all(|result| self.is_unused(result)) && !self.has_effects(inst)
     }
 
     /// The number, label and edges of `block`.

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::Name;
 use super::opcode_table::TABLE;
+use super::{MAX_TYPES, Name};
 
 /// What an instruction does: a row of the opcode table, or any other name, such as a target's opcode.
 /// An instruction that is not in the table is kept intact and taken to have side effects.
@@ -193,7 +193,59 @@ static FOREIGN: OpcodeInfo = OpcodeInfo {
     traits: Traits::LOADS.union(Traits::STORES).union(Traits::SIDE_EFFECTS),
 };
 
+/// What the passes read of a row for nearly every instruction, small enough for all to stay in the cache.
+#[derive(Clone, Copy)]
+pub(super) struct Summary {
+    traits: Traits,
+    /// The first operand with each type index.
+    pub typed: [Typed; MAX_TYPES],
+}
+
+/// Where an instruction's operands show one of its types.
+#[derive(Clone, Copy)]
+pub(super) struct Typed {
+    pub is_arg: bool,
+    /// Among the results, or among the arguments.
+    pub index: u8,
+}
+
+impl Typed {
+    pub(super) const NOWHERE: Typed = Typed { is_arg: false, index: u8::MAX };
+}
+
+impl Summary {
+    const fn of(info: &OpcodeInfo) -> Summary {
+        let mut typed = [Typed::NOWHERE; MAX_TYPES];
+        let mut place = info.defs.len() + info.uses.len();
+        while place > 0 {
+            place -= 1;
+            let (slot, found) = match place.checked_sub(info.defs.len()) {
+                Some(arg) => (info.uses[arg], Typed { is_arg: true, index: arg as u8 }),
+                None => (info.defs[place], Typed { is_arg: false, index: place as u8 }),
+            };
+            if let Slot::Reg(index) = slot {
+                typed[index as usize] = found;
+            }
+        }
+        Summary { traits: info.traits, typed }
+    }
+}
+
+/// One for each row, and a last one for every opcode outside the table.
+static SUMMARIES: [Summary; Opcode::COUNT + 1] = {
+    let mut all = [Summary::of(&FOREIGN); Opcode::COUNT + 1];
+    let mut index = 0;
+    while index < Opcode::COUNT {
+        all[index] = Summary::of(&TABLE[index]);
+        index += 1;
+    }
+    all
+};
+
 impl Opcode {
+    /// What defines a register that has no definition. No instruction has it.
+    pub(crate) const NONE: Opcode = Opcode(u32::MAX);
+
     /// The number of rows in the opcode table.
     pub const COUNT: usize = TABLE.len();
 
@@ -235,10 +287,21 @@ impl Opcode {
         TABLE.get(self.0 as usize).unwrap_or(&FOREIGN)
     }
 
+    /// The traits in its row.
+    #[inline]
+    pub(crate) fn traits(self) -> Traits {
+        self.summary().traits
+    }
+
+    #[inline]
+    pub(super) fn summary(self) -> &'static Summary {
+        &SUMMARIES[(self.0 as usize).min(Opcode::COUNT)]
+    }
+
     /// Whether it has any of `traits`.
     #[inline]
     pub fn has(self, traits: Traits) -> bool {
-        self.info().traits.intersects(traits)
+        self.traits().intersects(traits)
     }
 
     /// Whether it is one of the table's `G_` opcodes, which selection must replace.

@@ -50,7 +50,7 @@ impl Literal {
     }
 
     #[inline]
-    pub(super) fn payload(self) -> i64 {
+    pub(crate) fn payload(self) -> i64 {
         i64::from(self.halves[0]) | i64::from(self.halves[1]) << 32
     }
 

@@ -1,16 +1,16 @@
 //! The combiner: it erases, folds, merges and rewrites instructions until none of that applies.
 
 use std::collections::VecDeque;
-use std::iter::successors;
 
 use smallvec::SmallVec;
 
-use super::worklist::Worklist;
+use super::worklist::{Reason, Worklist};
 use super::{Cause, Context, Failure, Pass};
+use crate::analysis::{Answer, accesses_around};
 use crate::build::{Builder, Numeric, Regs};
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Change, Function, Inst, Llt, Opcode, Properties, Traits};
-use crate::rule::{Editor, Entry, RuleId, Shelf, Subject};
+use crate::mir::{Change, Function, Inst, Llt, Opcode, Position, Properties, Traits};
+use crate::rule::{Editor, Entry, RuleBook, RuleId, Shelf, Subject};
 use crate::{semantics, text};
 
 /// A function has fuel for this many rules for each instruction that it starts with, and for [`SPARE_FUEL`].
@@ -20,9 +20,6 @@ const SPARE_FUEL: usize = 2000;
 const CYCLE_WINDOW: usize = 64;
 /// Removing dead blocks can fold more branches, and takes a walk of the whole function each time.
 const MAX_PRUNINGS: usize = 32;
-/// How far a rewritten store is taken to matter: at least as far as the memory combines look.
-const NEAR_INSTRUCTIONS: usize = 128;
-const NEAR_ACCESSES: usize = 16;
 
 /// The `combine` pass.
 pub(super) struct Combine;
@@ -36,20 +33,25 @@ impl Pass for Combine {
         if cx.editor.b.f.header.properties.intersects(Properties::REG_BANK_SELECTED | Properties::SELECTED) {
             return Ok(());
         }
-        let (f, depth) = (&*cx.editor.b.f, cx.matcher.book().depth());
-        let (sweep, radius) = match cx.uncombined.take() {
-            Some(changed) => (changed, depth),
-            None => (f.insts().collect(), 0),
+        let (f, book) = (&*cx.editor.b.f, cx.matcher.book());
+        let changed = Reason::change(book.depth());
+        let (sweep, reason) = match cx.uncombined.take() {
+            Some(uncombined) => (uncombined, changed),
+            None => (candidates(f, book), Reason::change(0)),
         };
+        if sweep.is_empty() {
+            cx.uncombined = Some(sweep);
+            return Ok(());
+        }
         let fuel = FUEL * sweep.len() + SPARE_FUEL;
         cx.editor.b.expect_twins(sweep.len());
-        let worklist = Worklist::new(sweep, radius, cx.editor.b.f.inst_capacity());
+        let worklist = Worklist::new(sweep, reason, cx.editor.b.f.inst_capacity());
         cx.editor.b.f.keep_journal(true);
         let mut combiner = Combiner {
             cx,
             worklist,
-            changes: Vec::new(),
-            depth,
+            changes: Vec::with_capacity(32),
+            changed,
             fuel,
             last: VecDeque::new(),
             strayed: false,
@@ -64,12 +66,26 @@ impl Pass for Combine {
     }
 }
 
+/// The instructions of `f` that may be dead, or that something may rewrite.
+fn candidates(f: &Function, book: &RuleBook) -> Vec<Inst> {
+    let mut found = Vec::with_capacity(f.inst_capacity());
+    for inst in f.insts() {
+        let opcode = f.opcode(inst);
+        if opcode.index().is_some()
+            && (!f.results(inst).is_empty() || book.has_combines(opcode) || !book.natives(opcode).is_empty())
+        {
+            found.push(inst);
+        }
+    }
+    found
+}
+
 struct Combiner<'c, 'a> {
     cx: &'c mut Context<'a>,
     worklist: Worklist,
     changes: Vec<Change>,
-    /// The radius of a change: the depth of the deepest pattern.
-    depth: u8,
+    /// A change, as far as the deepest pattern sees it.
+    changed: Reason,
     fuel: usize,
     last: VecDeque<RuleId>,
     /// Whether a legalized function has gained an illegal instruction.
@@ -92,7 +108,7 @@ impl Combiner<'_, '_> {
     }
 
     fn drain(&mut self) -> Result<(), Failure> {
-        while let Some((inst, radius)) = self.worklist.pop() {
+        while let Some((inst, reason)) = self.worklist.pop() {
             let b = &mut self.cx.editor.b;
             if !b.f.is_live(inst) {
                 continue;
@@ -102,23 +118,28 @@ impl Combiner<'_, '_> {
                 self.settle();
                 continue;
             }
-            let next = b.f.next_inst(inst);
-            let cause = self.rewrite(inst);
+            let (opcode, next) = (b.f.opcode(inst), b.f.next_inst(inst));
+            let cause = self.rewrite(inst, opcode, reason);
             let f = &*self.cx.editor.b.f;
-            if radius > 0 && f.is_live(inst) {
-                f.result_regs(inst)
-                    .flat_map(|reg| f.users(reg))
-                    .for_each(|user| self.worklist.push(user, radius - 1));
+            if let Some(reason) = reason.for_users()
+                && f.is_live(inst)
+            {
+                let sight = self.cx.matcher.book().sight();
+                for reg in f.result_regs(inst) {
+                    for user in f.users(reg).filter(|&user| sight.reaches(f.opcode(user), f.opcode(inst))) {
+                        self.worklist.push(user, reason);
+                    }
+                }
             }
             let Some(cause) = cause else { continue };
-            if f.opcode(inst).has(Traits::STORES)
+            if opcode.has(Traits::STORES)
                 && let Some(place) = [Some(inst), next].into_iter().flatten().find(|&inst| f.is_live(inst))
             {
-                accesses_near(f, place).for_each(|access| self.worklist.push(access, 0));
+                accesses_around(f, place).for_each(|access| self.worklist.push(access, Reason::change(0)));
             }
             self.rerouted |= f.opcode(inst).has(Traits::TERMINATOR);
             if f.is_live(inst) {
-                self.worklist.push(inst, 0);
+                self.worklist.push(inst, Reason::change(0));
             }
             self.settle();
             if let Some(observer) = &mut self.cx.observer {
@@ -132,16 +153,22 @@ impl Combiner<'_, '_> {
     }
 
     #[inline]
-    fn rewrite(&mut self, inst: Inst) -> Option<Cause> {
+    fn rewrite(&mut self, inst: Inst, opcode: Opcode, reason: Reason) -> Option<Cause> {
         let Context { editor, matcher, observer, .. } = &mut *self.cx;
-        let opcode = editor.b.f.opcode(inst);
         if opcode.index().is_none()
             || opcode.has(Traits::DEBUG)
             || observer.as_mut().is_some_and(|o| !o.may_rewrite())
         {
             return None;
         }
-        if Builder::can_fold(opcode) && fold(editor, inst) {
+        if reason == Reason::DEMAND {
+            return native(editor, matcher.book(), inst, opcode);
+        }
+        let f = &*editor.b.f;
+        if Builder::can_fold(opcode)
+            && f.arg_regs(inst).all(|arg| Builder::may_be_constant(f.maker(arg)))
+            && fold(editor, inst)
+        {
             return Some(Cause::Fold);
         }
         if editor.b.merge_with_twin(inst) {
@@ -151,37 +178,38 @@ impl Combiner<'_, '_> {
             observer.searching(Shelf::Combines, Subject::Inst(inst), &mut editor.query());
         }
         let Editor { b, analyses, setting } = editor;
-        if let Some((id, case)) = matcher.rewrite(Shelf::Combines, b, analyses, setting, inst) {
+        if matcher.book().has_combines(opcode)
+            && let Some((id, case)) = matcher.rewrite(Shelf::Combines, b, analyses, setting, inst)
+        {
             return Some(Cause::Rule(id, case));
         }
-        let natives = matcher.book().natives(opcode);
-        if !natives.is_empty() {
-            (editor.b.position, editor.b.location) =
-                (crate::mir::Position::Before(inst), editor.b.f.debug_location(inst));
-        }
-        natives.iter().find(|(_, native)| (native.apply)(editor, inst)).map(|&(id, _)| Cause::Rule(id, 0))
+        native(editor, matcher.book(), inst, opcode)
     }
 
     /// Reads the journal: erases what has died, and queues what may now be rewritten.
+    #[inline(never)]
     fn settle(&mut self) {
         let Editor { b, analyses, setting } = &mut self.cx.editor;
-        let (worklist, depth) = (&mut self.worklist, self.depth);
+        let (worklist, changed) = (&mut self.worklist, self.changed);
         while !b.f.journal().is_empty() {
             b.f.take_journal(&mut self.changes);
             for &change in &self.changes {
-                analyses.observe(b.f, change, &mut |inst| worklist.push(inst, depth));
+                analyses.observe_apart(b.f, change, &mut |inst, answer| {
+                    worklist.push(inst, if answer == Answer::Demand { Reason::DEMAND } else { changed });
+                });
                 match change {
                     Change::Inserted(inst) | Change::Modified(inst) if !b.f.is_live(inst) => {}
                     Change::Inserted(inst) if b.f.is_dead(inst) => b.erase(inst),
                     Change::Inserted(inst) | Change::Modified(inst) => {
-                        worklist.push(inst, depth);
+                        worklist.push(inst, changed);
                         self.strayed |=
                             setting.legalized && super::legalization::is_illegal(setting, b.f, inst);
                     }
                     Change::LostUse(reg) => match b.f.def(reg) {
                         Some(def) if b.f.is_dead(def) => b.erase(def),
                         Some(def) if b.f.use_count(reg) <= 1 && !b.f.opcode(def).has(Traits::CONSTANT) => {
-                            worklist.push(def, depth.max(1));
+                            worklist.push(def, changed);
+                            b.f.users(reg).for_each(|user| worklist.push(user, changed));
                         }
                         _ => {}
                     },
@@ -190,6 +218,7 @@ impl Combiner<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn burn(&mut self, id: RuleId, inst: Inst) -> Result<(), Failure> {
         self.fuel -= 1;
         if self.fuel < CYCLE_WINDOW && !self.last.contains(&id) {
@@ -216,29 +245,21 @@ impl Combiner<'_, '_> {
     }
 }
 
-/// The loads and stores that a store at `place` may have kept from combining. No use list leads to them.
-fn accesses_near(f: &Function, place: Inst) -> impl Iterator<Item = Inst> {
-    [Function::previous_inst, Function::next_inst].into_iter().flat_map(move |step| {
-        successors(Some(place), move |&inst| step(f, inst))
-            .filter(|&inst| !f.opcode(inst).has(Traits::DEBUG))
-            .take(NEAR_INSTRUCTIONS)
-            .filter(|&inst| f.opcode(inst).has(Traits::LOADS | Traits::STORES))
-            .take(NEAR_ACCESSES)
-    })
+/// Offers `inst` to each native combine that looks at its `opcode`, until one fires.
+#[inline]
+fn native(editor: &mut Editor<'_>, book: &RuleBook, inst: Inst, opcode: Opcode) -> Option<Cause> {
+    let natives = book.natives(opcode);
+    if !natives.is_empty() {
+        (editor.b.position, editor.b.location) = (Position::Before(inst), editor.b.f.debug_location(inst));
+    }
+    natives.iter().find(|(_, native)| (native.apply)(editor, inst)).map(|&(id, _)| Cause::Rule(id, 0))
 }
 
 /// Replaces `inst` by constants, if its arguments are constants.
-#[inline]
+#[inline(never)]
 fn fold(editor: &mut Editor<'_>, inst: Inst) -> bool {
     let Editor { b, setting, .. } = editor;
     let (opcode, args) = (b.f.opcode(inst), b.f.args(inst));
-    if !b
-        .f
-        .arg_regs(inst)
-        .all(|arg| b.f.def(arg).is_some_and(|def| Builder::may_be_constant(b.f.opcode(def))))
-    {
-        return false;
-    }
     let types: SmallVec<[Llt; 2]> = b.f.result_regs(inst).map(|reg| b.f.ty(reg)).collect();
     let Some(values) = semantics::fold(b.f, &b.machine, opcode, b.f.flags(inst), &types, args) else {
         return false;

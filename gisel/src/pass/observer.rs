@@ -31,6 +31,12 @@ pub trait Observer {
         Ok(())
     }
 
+    /// Whether it wants to hear what happens inside a pass. If not, the passes run at full speed, and it hears only
+    /// when each starts and finishes.
+    fn is_detailed(&self) -> bool {
+        true
+    }
+
     /// Whether the combiner may make another rewrite. It still erases what is dead.
     fn may_rewrite(&mut self) -> bool {
         true
@@ -55,6 +61,10 @@ impl Observer for Vec<&mut dyn Observer> {
 
     fn pass_finished(&mut self, pass: &str, f: &Function) -> Result<(), Diagnostic> {
         self.iter_mut().rev().try_for_each(|observer| observer.pass_finished(pass, f))
+    }
+
+    fn is_detailed(&self) -> bool {
+        self.iter().any(|observer| observer.is_detailed())
     }
 
     fn may_rewrite(&mut self) -> bool {

@@ -155,10 +155,13 @@ impl<'a> Pipeline<'a> {
             legalized: f.header.properties.contains(Properties::LEGALIZED),
             externs: self.target.externs(),
         };
-        let observer = observer.map(|observer| observer as &mut dyn Observer);
+        let (observer, mut bystander) = match observer.map(|observer| observer as &mut dyn Observer) {
+            Some(observer) if !observer.is_detailed() => (None, Some(observer)),
+            observer => (observer, None),
+        };
         let mut cx = Context::new(Editor::new(f, setting), &self.book, Some(self.target), observer);
         for &pass in &self.passes {
-            if let Some(observer) = &mut cx.observer {
+            if let Some(observer) = cx.observer.as_mut().or(bystander.as_mut()) {
                 observer.pass_started(pass.name(), cx.editor.b.f);
             }
             pass.run(&mut cx)?;
@@ -170,7 +173,7 @@ impl<'a> Pipeline<'a> {
                 (cx.uncombined, cx.editor.analyses) = (None, Analyses::new(setting.machine));
             }
             cx.editor.b.f.drop_dangling_debug_uses();
-            if let Some(observer) = &mut cx.observer {
+            if let Some(observer) = cx.observer.as_mut().or(bystander.as_mut()) {
                 observer.pass_finished(pass.name(), cx.editor.b.f).map_err(Failure::Check)?;
             }
         }

@@ -6,40 +6,65 @@ use cranelift_entity::EntityRef;
 
 use crate::mir::Inst;
 
+/// Why an instruction waits. A greater reason includes the lesser ones.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Reason(u8);
+
+impl Reason {
+    const NONE: Reason = Reason(0);
+    /// What its users need of it may have changed.
+    pub(super) const DEMAND: Reason = Reason(1);
+
+    /// It or its operands may have changed. The `radius` is how many users away a pattern may be rooted and still
+    /// see that. A change spreads that far and no further.
+    #[inline]
+    pub(super) const fn change(radius: u8) -> Reason {
+        Reason(radius + 2)
+    }
+
+    /// The reason for a user that can see it, if there is one.
+    #[inline]
+    pub(super) fn for_users(self) -> Option<Reason> {
+        (self > Reason::change(0)).then(|| Reason(self.0 - 1))
+    }
+}
+
 /// A sweep through a list of instructions, interrupted by those that a rewrite has touched.
-///
-/// Each waiting instruction has a *radius*: how many users away a pattern may be rooted and still see what
-/// changed in it. A change spreads that far and no further.
 pub(super) struct Worklist {
     sweep: std::vec::IntoIter<Inst>,
     touched: VecDeque<Inst>,
-    /// For each instruction, 0 unless it waits, and then its radius plus 1.
-    waiting: Vec<u8>,
+    /// By instruction.
+    reasons: Vec<Reason>,
 }
 
 impl Worklist {
-    pub(super) fn new(sweep: Vec<Inst>, radius: u8, capacity: usize) -> Worklist {
-        let mut waiting = vec![0; capacity];
-        sweep.iter().for_each(|inst| waiting[inst.index()] = radius + 1);
-        Worklist { sweep: sweep.into_iter(), touched: VecDeque::new(), waiting }
+    pub(super) fn new(sweep: Vec<Inst>, reason: Reason, capacity: usize) -> Worklist {
+        let mut reasons = vec![Reason::NONE; capacity + capacity / 2];
+        sweep.iter().for_each(|inst| reasons[inst.index()] = reason);
+        Worklist { sweep: sweep.into_iter(), touched: VecDeque::with_capacity(32), reasons }
     }
 
     #[inline]
-    pub(super) fn push(&mut self, inst: Inst, radius: u8) {
-        if inst.index() >= self.waiting.len() {
-            self.waiting.resize(2 * inst.index() + 1, 0);
+    pub(super) fn push(&mut self, inst: Inst, reason: Reason) {
+        if inst.index() >= self.reasons.len() {
+            self.reasons.resize(2 * inst.index() + 1, Reason::NONE);
         }
-        let state = &mut self.waiting[inst.index()];
-        if *state == 0 {
+        let state = &mut self.reasons[inst.index()];
+        if *state == Reason::NONE {
             self.touched.push_back(inst);
         }
-        *state = (*state).max(radius + 1);
+        *state = (*state).max(reason);
     }
 
-    /// The next instruction, with its radius.
     #[inline]
-    pub(super) fn pop(&mut self) -> Option<(Inst, u8)> {
-        let inst = self.touched.pop_front().or_else(|| self.sweep.next())?;
-        Some((inst, std::mem::take(&mut self.waiting[inst.index()]).saturating_sub(1)))
+    pub(super) fn pop(&mut self) -> Option<(Inst, Reason)> {
+        loop {
+            let inst = self.touched.pop_front().or_else(|| self.sweep.next())?;
+            // A sweep may name an instruction twice.
+            match std::mem::replace(&mut self.reasons[inst.index()], Reason::NONE) {
+                Reason::NONE => {}
+                reason => return Some((inst, reason)),
+            }
+        }
     }
 }

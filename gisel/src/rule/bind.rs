@@ -2,10 +2,11 @@
 
 use cranelift_entity::packed_option::ReservedValue;
 
+use super::checks::{Checks, Entry, Shape, Take, Test};
 use super::eval::{Number, float_bits};
 use super::model::{MAX_NODES, MAX_VARIABLES};
-use super::{Form, NodeId, Pattern, Rule, RuleKind, Var};
-use crate::mir::{Function, Inst, Kind, Opcode, Operand, Reg, Traits};
+use super::{Form, NodeId, Rule, Var};
+use crate::mir::{Function, Inst, Llt, Opcode, Operand, Reg};
 use crate::semantics::Concrete;
 
 /// What a match starts from.
@@ -42,15 +43,14 @@ pub enum Mismatch {
 pub struct Bindings {
     operands: [Operand; MAX_VARIABLES],
     insts: [Inst; MAX_NODES],
-    /// The sets of variables and of nodes that are bound.
-    bound_vars: u64,
-    bound_nodes: u16,
+    /// How many operands have passed their checks.
+    progress: u32,
 }
 
 impl Default for Bindings {
     fn default() -> Bindings {
         let (operands, insts) = ([Operand::Imm(0); MAX_VARIABLES], [Inst::reserved_value(); MAX_NODES]);
-        Bindings { operands, insts, bound_vars: 0, bound_nodes: 0 }
+        Bindings { operands, insts, progress: 0 }
     }
 }
 
@@ -67,133 +67,174 @@ impl Bindings {
         self.insts[usize::from(node.0) % MAX_NODES]
     }
 
-    /// How many variables were bound: after a mismatch, how near the pattern came.
+    /// How many operands matched: after a mismatch, how near the pattern came.
     pub fn progress(&self) -> u32 {
-        self.bound_vars.count_ones()
+        self.progress
     }
 
     /// Matches `rule` at `subject`, with the nodes in the set `swaps` the other way round.
     ///
     /// # Errors
     /// The first place that doesn't match.
-    #[inline]
     pub fn bind(&mut self, f: &Function, rule: &Rule, swaps: u16, subject: Subject) -> Result<(), Mismatch> {
-        (self.bound_vars, self.bound_nodes) = (0, 0);
-        let mut binder = Binder { f, rule, pattern: &rule.pattern, swaps, bindings: self };
-        match (rule.pattern.subject, subject) {
-            (Some(var), Subject::Value(reg)) => binder.operand(var, reg.into()),
-            (Some(var), Subject::Inst(inst)) => {
-                binder.operand(var, f.results(inst).first().copied().unwrap_or(Operand::Imm(0)))
+        let checks = rule.checks.get_or_init(|| Checks::of(rule));
+        self.progress = 0;
+        let root = match (&checks.subject, subject) {
+            (None, Subject::Inst(inst)) => inst,
+            (None, Subject::Value(reg)) => return Err(Mismatch::Form(Var(0), reg.into())),
+            (Some(take), _) => {
+                let value = match subject {
+                    Subject::Value(reg) => reg.into(),
+                    Subject::Inst(inst) => f.results(inst).first().copied().unwrap_or(Operand::Imm(0)),
+                };
+                self.take(f, rule, take, &value, false)?;
+                Inst::reserved_value()
             }
-            (None, Subject::Inst(inst)) => binder.node(NodeId::ROOT, inst),
-            (None, Subject::Value(reg)) => Err(Mismatch::Form(Var(0), reg.into())),
+        };
+        for stage in &checks.stages {
+            let operands = match stage.entry {
+                Entry::Node(via, ref shape) => self.enter(f, root, via, shape)?,
+                Entry::Splat(var) => {
+                    let vector = self.operand(var);
+                    vector.reg().and_then(|reg| repeated_lane(f, reg)).ok_or(Mismatch::Form(var, vector))?
+                }
+            };
+            for take in &stage.takes {
+                let is_swapped = swaps & take.swap != 0;
+                self.take(
+                    f,
+                    rule,
+                    take,
+                    &operands[take.index[usize::from(is_swapped)] as usize],
+                    is_swapped,
+                )?;
+            }
         }
+        Ok(())
     }
-}
 
-struct Binder<'a> {
-    f: &'a Function,
-    rule: &'a Rule,
-    pattern: &'a Pattern,
-    swaps: u16,
-    bindings: &'a mut Bindings,
-}
-
-impl Binder<'_> {
-    fn node(&mut self, id: NodeId, inst: Inst) -> Result<(), Mismatch> {
-        let (f, node) = (self.f, self.pattern.node(id));
-        let (results, args, info) = (f.results(inst), f.args(inst), node.opcode.info());
-        if f.opcode(inst) != node.opcode
-            || results.len() != node.results.len()
-            || args.len() != node.args.len()
+    /// Checks `root`, or else the instruction that gives `via`, and returns its operands.
+    #[inline(always)]
+    fn enter<'f>(
+        &mut self,
+        f: &'f Function,
+        root: Inst,
+        via: Option<(Var, u8)>,
+        shape: &Shape,
+    ) -> Result<&'f [Operand], Mismatch> {
+        let inst = match via {
+            None => root,
+            Some((var, index)) => {
+                let reg = self.operand(var).reg();
+                let gives = |&def: &Inst| f.results(def).get(usize::from(index)).and_then(|r| r.reg()) == reg;
+                let def = reg.and_then(|reg| f.def(reg)).filter(gives);
+                def.ok_or_else(|| Mismatch::Form(var, self.operand(var)))?
+            }
+        };
+        let (id, operands) = (shape.id, f.operands(inst));
+        if f.opcode(inst) != shape.opcode
+            || operands.len() != shape.operands
+            || f.results(inst).len() != shape.results
         {
             return Err(Mismatch::Opcode(id, inst));
         }
-        if !f.flags(inst).contains(node.flags) {
+        if !f.flags(inst).contains(shape.flags) {
             return Err(Mismatch::Flags(id, inst));
         }
-        let must_be_simple =
-            self.rule.kind == RuleKind::Combine || self.rule.kind == RuleKind::Lowering && id != NodeId::ROOT;
-        if info.traits.intersects(Traits::LOADS | Traits::STORES) && must_be_simple && !is_simple(f, inst) {
+        if shape.is_simple && !is_simple(f, inst) {
             return Err(Mismatch::NotSimple(id, inst));
         }
-        if !self.rule.wide_booleans
-            && let Some(index) = info.kinds.iter().position(|&kind| kind == Kind::Bool)
-            && f.types(inst)[index].width() != 1
+        if let Some(index) = shape.boolean
+            && operands[usize::from(index)].reg().is_none_or(|reg| f.ty(reg).width() != 1)
         {
             return Err(Mismatch::WideBoolean(id, inst));
         }
-        self.bindings.insts[usize::from(id.0) % MAX_NODES] = inst;
-        self.bindings.bound_nodes |= 1 << id.0;
-        for (&var, &result) in node.results.iter().zip(results) {
-            self.record(var, result)?;
-        }
-        let swapped = if self.swaps >> id.0 & 1 == 1 { node.commutes_at() } else { None };
-        for (index, &var) in node.args.iter().enumerate() {
-            let operand = match (swapped, args[index]) {
-                (Some(at), _) if index == at => args[at + 1],
-                (Some(at), _) if index == at + 1 => args[at],
-                (Some(_), Operand::Predicate(predicate)) => Operand::Predicate(predicate.swapped()),
-                (_, operand) => operand,
-            };
-            self.operand(var, operand)?;
-        }
-        Ok(())
+        self.insts[usize::from(id.0) % MAX_NODES] = inst;
+        Ok(operands)
     }
 
-    #[inline]
-    fn record(&mut self, var: Var, operand: Operand) -> Result<(), Mismatch> {
-        if let (Some(ty), Some(reg)) = (self.pattern.variable(var).ty, operand.reg())
-            && self.f.ty(reg) != ty
+    #[inline(always)]
+    fn take(
+        &mut self,
+        f: &Function,
+        rule: &Rule,
+        take: &Take,
+        operand: &Operand,
+        is_swapped: bool,
+    ) -> Result<(), Mismatch> {
+        if let &Operand::Reg(reg, _) = operand
+            && (take.test == Test::Register
+                || take.test == Test::Constant
+                    && f.maker(reg) == Opcode::G_CONSTANT
+                    && !f.ty(reg).is_vector())
         {
-            return Err(Mismatch::Type(var, reg));
+            if take.ty != Llt::UNTYPED && f.ty(reg) != take.ty {
+                return Err(Mismatch::Type(take.var, reg));
+            }
+            self.operands[usize::from(take.var.0) % MAX_VARIABLES] = *operand;
+        } else {
+            self.take_special(f, rule, take, operand, is_swapped)?;
         }
-        self.bindings.operands[usize::from(var.0) % MAX_VARIABLES] = operand;
-        self.bindings.bound_vars |= 1 << var.0;
+        self.progress += 1;
         Ok(())
     }
 
-    fn operand(&mut self, var: Var, operand: Operand) -> Result<(), Mismatch> {
-        let f = self.f;
-        if self.bindings.bound_vars >> var.0 & 1 == 1 {
-            let earlier = self.bindings.operand(var);
+    #[inline(never)]
+    fn take_special(
+        &mut self,
+        f: &Function,
+        rule: &Rule,
+        take: &Take,
+        operand: &Operand,
+        is_swapped: bool,
+    ) -> Result<(), Mismatch> {
+        let (var, operand) = match *operand {
+            Operand::Predicate(predicate) if is_swapped => {
+                (take.var, Operand::Predicate(predicate.swapped()))
+            }
+            operand => (take.var, operand),
+        };
+        if take.test == Test::Repeat {
+            let earlier = self.operand(var);
             let is_same =
                 if earlier.reg().is_some() { earlier.reg() == operand.reg() } else { earlier == operand };
             return if is_same { Ok(()) } else { Err(Mismatch::Repeat(var, operand)) };
         }
-        let mismatch = Mismatch::Form(var, operand);
-        let fits = match (&self.pattern.variable(var).form, operand) {
-            (Form::Any, Operand::Reg(..)) | (Form::Opaque, _) => true,
-            (&Form::Result(node, index), Operand::Reg(reg, _)) => {
-                let def = f
-                    .def(reg)
-                    .filter(|&def| f.results(def).get(usize::from(index)).and_then(|r| r.reg()) == Some(reg));
-                return self.node(node, def.ok_or(mismatch)?);
-            }
-            (Form::Const, Operand::Reg(reg, _)) => f.splat_literal(reg).is_some(),
-            (&Form::Int(value), Operand::Reg(reg, _)) => f
-                .splat_literal(reg)
-                .is_some_and(|literal| Number::Known(value).is_read_from(&Concrete, &f.bits(literal))),
-            (&Form::Float(value), Operand::Reg(reg, _)) => f
-                .splat_literal(reg)
-                .is_some_and(|literal| float_bits(value, literal.width()) == Some(f.bits(literal))),
-            (Form::Lanes, Operand::Reg(reg, _)) => has_constant_lanes(f, reg),
-            (&Form::Splat(scalar), Operand::Reg(reg, _)) => {
-                self.operand(scalar, splat_source(f, reg).ok_or(mismatch)?.into())?;
-                true
-            }
-            (Form::Imm(wanted), _) => {
-                immediate(operand).is_some_and(|value| wanted.is_none_or(|wanted| wanted == value))
-            }
-            (Form::Predicate(wanted), Operand::Predicate(predicate)) => {
-                wanted.is_none_or(|wanted| wanted == predicate)
-            }
-            (Form::Mask(wanted), Operand::Mask(mask)) => {
-                wanted.as_ref().is_none_or(|wanted| wanted == f.mask(mask))
-            }
-            _ => false,
-        };
-        if fits { self.record(var, operand) } else { Err(mismatch) }
+        if !has_form(f, &rule.pattern.variable(var).form, operand) {
+            return Err(Mismatch::Form(var, operand));
+        }
+        if let Some(reg) = operand.reg().filter(|&reg| take.ty != Llt::UNTYPED && f.ty(reg) != take.ty) {
+            return Err(Mismatch::Type(var, reg));
+        }
+        self.operands[usize::from(var.0) % MAX_VARIABLES] = operand;
+        Ok(())
+    }
+}
+
+/// Whether `operand` has `form`, which is one with no variable beneath it.
+#[inline]
+fn has_form(f: &Function, form: &Form, operand: Operand) -> bool {
+    match (form, operand) {
+        (Form::Opaque, _) => true,
+        (Form::Const, Operand::Reg(reg, _)) => f.splat_literal(reg).is_some(),
+        (&Form::Int(value), Operand::Reg(reg, _)) => f.splat_literal(reg).is_some_and(|literal| {
+            literal.to_i64().map(i128::from) == Some(value)
+                || Number::Known(value).is_read_from(&Concrete, &f.bits(literal))
+        }),
+        (&Form::Float(value), Operand::Reg(reg, _)) => f
+            .splat_literal(reg)
+            .is_some_and(|literal| float_bits(value, literal.width()) == Some(f.bits(literal))),
+        (Form::Lanes, Operand::Reg(reg, _)) => has_constant_lanes(f, reg),
+        (Form::Imm(wanted), _) => {
+            immediate(operand).is_some_and(|value| wanted.is_none_or(|wanted| wanted == value))
+        }
+        (Form::Predicate(wanted), Operand::Predicate(predicate)) => {
+            wanted.is_none_or(|wanted| wanted == predicate)
+        }
+        (Form::Mask(wanted), Operand::Mask(mask)) => {
+            wanted.as_ref().is_none_or(|wanted| wanted == f.mask(mask))
+        }
+        _ => false,
     }
 }
 
@@ -216,10 +257,11 @@ pub(super) fn has_constant_lanes(f: &Function, reg: Reg) -> bool {
     }
 }
 
-/// The register from which every lane of `vector` is built.
-fn splat_source(f: &Function, vector: Reg) -> Option<Reg> {
+/// The operand that is every lane of `vector`, none being undefined.
+fn repeated_lane(f: &Function, vector: Reg) -> Option<&[Operand]> {
     let def =
         f.def_by(vector, Opcode::G_BUILD_VECTOR).or_else(|| f.def_by(vector, Opcode::G_SPLAT_VECTOR))?;
     let first = f.arg(def, 0);
-    (f.ty(first) == f.ty(vector).element() && f.arg_regs(def).all(|lane| lane == first)).then_some(first)
+    (f.ty(first) == f.ty(vector).element() && f.arg_regs(def).all(|lane| lane == first))
+        .then(|| &f.args(def)[..1])
 }

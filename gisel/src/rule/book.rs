@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::model::MAX_NODES;
-use super::tree::{Branch, Forest, Tree};
-use super::{Native, NodeId, Pattern, Rule, RuleKind, RuleSet, Subject, Var};
+use super::forest::{CONSTANT_MAKERS, Forest, Fork};
+use super::sight::Sight;
+use super::tree::Tree;
+use super::{Form, Native, Node, NodeId, Pattern, Rule, RuleKind, RuleSet, Subject, Var};
 use crate::mir::{Function, Name, Opcode, Operand};
 
 /// A rule instance or a native combine, by its place in a [`RuleBook`].
@@ -83,11 +84,12 @@ pub struct RuleBook {
     /// A tree's leaves are indices here, so a lower one wins.
     variants: Vec<Variant>,
     forest: Forest,
-    trees: Trees<Branch>,
+    trees: Trees<Fork>,
     lowerings: FxHashMap<Name, Vec<Range<u32>>>,
     /// By the root's opcode.
     natives: Vec<Vec<(RuleId, &'static Native)>>,
     depth: u8,
+    sight: Sight,
 }
 
 impl RuleBook {
@@ -113,6 +115,7 @@ impl RuleBook {
             match &entry {
                 Entry::Rule(rule) => book.shelve(rule, id, &mut trees),
                 Entry::Native(native) => {
+                    book.sight.add_native(native);
                     native
                         .roots
                         .iter()
@@ -145,15 +148,14 @@ impl RuleBook {
             (RuleKind::Pattern, None) => &mut trees.patterns,
             (RuleKind::Combine, _) => {
                 self.depth = self.depth.max(pattern.depth());
+                self.sight.add_pattern(pattern);
                 &mut trees.combines
             }
         };
         by_root.resize_with(Opcode::COUNT, Tree::default);
         // A pattern that starts from a constant finds it as the result of one of these.
-        let makers =
-            [Opcode::G_CONSTANT, Opcode::G_FCONSTANT, Opcode::G_BUILD_VECTOR, Opcode::G_SPLAT_VECTOR];
         let roots = if pattern.subject.is_some() {
-            &makers
+            &CONSTANT_MAKERS
         } else {
             std::slice::from_ref(&pattern.node(NodeId::ROOT).opcode)
         };
@@ -187,13 +189,30 @@ impl RuleBook {
         self.depth
     }
 
+    /// Which changes its combines can see.
+    #[inline]
+    pub(crate) fn sight(&self) -> &Sight {
+        &self.sight
+    }
+
+    /// Whether a combine from a file starts at `opcode`.
+    #[inline]
+    pub(crate) fn has_combines(&self, opcode: Opcode) -> bool {
+        opcode.index().and_then(|root| self.trees.combines.get(root)).is_some_and(|&tree| tree != Fork::END)
+    }
+
     #[inline]
     pub(super) fn variant(&self, leaf: u32) -> Variant {
         self.variants[leaf as usize]
     }
 
+    #[inline(never)]
+    fn lowerings(&self, name: Name, leaves: &mut Vec<u32>) {
+        leaves.extend(self.lowerings.get(&name).into_iter().flatten().cloned().flatten());
+    }
+
     /// Fills `leaves` with the variants on `shelf` that may match `subject`, best first.
-    #[inline]
+    #[inline(always)]
     pub(super) fn candidates(&self, shelf: Shelf, f: &Function, subject: Subject, leaves: &mut Vec<u32>) {
         leaves.clear();
         let value;
@@ -209,11 +228,11 @@ impl RuleBook {
             Shelf::Patterns => root.and_then(|root| self.trees.patterns.get(root)),
             Shelf::Matcher(name) => self.trees.matchers.get(&name),
             Shelf::Lowering(name) => {
-                return leaves.extend(self.lowerings.get(&name).into_iter().flatten().cloned().flatten());
+                return self.lowerings(name, leaves);
             }
         };
-        if let Some(tree) = tree.filter(|tree| !tree.is_empty()) {
-            self.forest.walk(tree, f, &mut [operands; MAX_NODES + 1], 1, leaves);
+        if let Some(&tree) = tree {
+            self.forest.walk(tree, f, operands, leaves);
         }
         if leaves.len() > 1 {
             leaves.sort_unstable();
@@ -224,7 +243,15 @@ impl RuleBook {
 impl Pattern {
     /// Each set of nodes that can match the other way round, as a bit for each node. The empty set is first.
     pub fn orientations(&self) -> impl Iterator<Item = u16> + use<> {
-        let commuting = self.nodes.iter().zip(0..).filter(|(node, _)| node.commutes_at().is_some());
+        let is_wildcard = |&var: &Var| {
+            let variable = self.variable(var);
+            variable.name.is_none()
+                && variable.ty.is_none()
+                && matches!(variable.form, Form::Any | Form::Predicate(None))
+        };
+        let differs_swapped =
+            |node: &Node| node.commutes_at().is_some_and(|at| !node.args[..at + 2].iter().all(is_wildcard));
+        let commuting = self.nodes.iter().zip(0..).filter(|(node, _)| differs_swapped(node));
         let all = commuting.fold(0u16, |set, (_, index)| set | 1 << index);
         std::iter::successors(Some(0u16), move |&set| {
             Some(set.wrapping_sub(all) & all).filter(|&next| next != 0)

@@ -35,7 +35,7 @@ impl<'a> Editor<'a> {
 
 impl Matcher<'_> {
     /// Replaces `root` by the best combine or lowering on `shelf`, and returns that and its case's number.
-    #[inline]
+    #[inline(always)]
     pub fn rewrite(
         &mut self,
         shelf: Shelf,
@@ -44,9 +44,21 @@ impl Matcher<'_> {
         setting: &Setting<'_>,
         root: Inst,
     ) -> Option<(RuleId, usize)> {
+        let may_fire = self.has_candidates(shelf, b.f, Subject::Inst(root));
+        if may_fire { self.rewrite_by_candidate(b, analyses, setting, root) } else { None }
+    }
+
+    #[inline(never)]
+    fn rewrite_by_candidate(
+        &mut self,
+        b: &mut Builder<'_>,
+        analyses: &mut Analyses,
+        setting: &Setting<'_>,
+        root: Inst,
+    ) -> Option<(RuleId, usize)> {
         let mut query = Query::new(b.f, analyses, setting);
         let (id, case, (rewrite, plan)) =
-            self.find(shelf, &mut query, Subject::Inst(root), |found, case| {
+            self.try_candidates(&mut query, Subject::Inst(root), |found, case| {
                 let Action::Rewrite(rewrite) = &case.action else { return None };
                 Some((rewrite, found.plan(rewrite).ok()?))
             })?;
@@ -79,6 +91,7 @@ impl Registers<'_> {
                 Operand::Int(f.intern_bits(&Bits::from_i64(inst.types[0].width(), value)))
             }
             PlannedArg::Imm(value) => Operand::Imm(value),
+            PlannedArg::Unknown => unreachable!("the concrete domain knows every number"),
             PlannedArg::Predicate(predicate) => Operand::Predicate(predicate),
             PlannedArg::Mask(ref mask) => Operand::Mask(f.intern_mask(mask)),
             PlannedArg::Opaque(var) => self.bindings.operand(var),
@@ -88,6 +101,7 @@ impl Registers<'_> {
 }
 
 /// Builds `plan`, and puts it in the place of the matched root.
+#[inline(never)]
 fn build(b: &mut Builder<'_>, bindings: &Bindings, rewrite: &Rewrite, plan: &Plan<Concrete>) {
     let root = bindings.inst(NodeId::ROOT);
     let mut registers = Registers { bindings, built: SmallVec::new() };

@@ -69,13 +69,16 @@ impl<'m, 'a> Match<'m, 'a> {
     /// The first that doesn't hold.
     #[inline]
     pub fn check<'r>(&mut self, conditions: &'r [Condition]) -> Result<(), Miss<'r>> {
+        if conditions.is_empty() {
+            return Ok(());
+        }
+        self.first_false(conditions).map(Miss::Condition).map_or(Ok(()), Err)
+    }
+
+    fn first_false<'r>(&mut self, conditions: &'r [Condition]) -> Option<&'r Condition> {
         let pattern = &self.rule.pattern;
         let mut evaluator = Evaluator::new(&Concrete, self, pattern);
-        conditions
-            .iter()
-            .find(|condition| evaluator.holds(condition) != Some(true))
-            .map(Miss::Condition)
-            .map_or(Ok(()), Err)
+        conditions.iter().find(|condition| evaluator.holds(condition) != Some(true))
     }
 
     /// The value of one of the rule's expressions.
@@ -260,7 +263,7 @@ pub struct Matcher<'b> {
 impl<'b> Matcher<'b> {
     /// A matcher for `book`.
     pub fn new(book: &'b RuleBook) -> Matcher<'b> {
-        Matcher { book, leaves: Vec::new(), bindings: Bindings::default() }
+        Matcher { book, leaves: Vec::with_capacity(16), bindings: Bindings::default() }
     }
 
     /// Its rules.
@@ -283,9 +286,30 @@ impl<'b> Matcher<'b> {
         shelf: Shelf,
         query: &mut Query<'_>,
         subject: Subject,
+        accept: impl FnMut(&mut Match<'_, '_>, &'b Case) -> Option<T>,
+    ) -> Option<(RuleId, usize, T)> {
+        if self.has_candidates(shelf, query.f, subject) {
+            self.try_candidates(query, subject, accept)
+        } else {
+            None
+        }
+    }
+
+    /// The first half of [`Self::find`]: notes the rules whose shape `subject` has, and says if there are any.
+    #[inline(always)]
+    pub(super) fn has_candidates(&mut self, shelf: Shelf, f: &Function, subject: Subject) -> bool {
+        self.book.candidates(shelf, f, subject, &mut self.leaves);
+        !self.leaves.is_empty()
+    }
+
+    /// The second half.
+    #[inline(always)]
+    pub(super) fn try_candidates<T>(
+        &mut self,
+        query: &mut Query<'_>,
+        subject: Subject,
         mut accept: impl FnMut(&mut Match<'_, '_>, &'b Case) -> Option<T>,
     ) -> Option<(RuleId, usize, T)> {
-        self.book.candidates(shelf, query.f, subject, &mut self.leaves);
         for &leaf in &self.leaves {
             let Variant { rule: id, swaps } = self.book.variant(leaf);
             let Entry::Rule(rule) = self.book.entry(id) else { continue };

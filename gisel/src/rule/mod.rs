@@ -2,11 +2,13 @@
 
 mod bind;
 mod book;
+mod checks;
 mod editor;
 #[doc(hidden)]
 pub mod eval;
 mod example;
 mod expr;
+mod forest;
 #[doc(hidden)]
 pub mod function;
 mod load;
@@ -18,6 +20,7 @@ pub mod plan;
 pub mod selection;
 mod set;
 mod setting;
+mod sight;
 mod term;
 mod tree;
 

@@ -1,9 +1,10 @@
 //! A checked rule: what the matcher runs and the prover proves.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
+use super::checks::Checks;
 use super::expr::Expr;
 use super::selection;
 use crate::build::Numeric;
@@ -62,6 +63,9 @@ pub struct Rule {
     /// The replacements, of which the first possible one is taken.
     #[doc(hidden)]
     pub cases: Vec<Case>,
+    /// The pattern as a list of checks, made when it is first tried.
+    #[serde(skip)]
+    pub(super) checks: OnceLock<Checks>,
 }
 
 fn no_source() -> Arc<Source> {
@@ -87,6 +91,7 @@ impl Rule {
             pattern: Pattern::default(),
             when: Vec::new(),
             cases: Vec::new(),
+            checks: OnceLock::new(),
         }
     }
 

@@ -29,6 +29,9 @@ pub struct Native {
     pub summary: &'static str,
     /// The opcodes of the instructions that it looks at.
     pub roots: &'static [Opcode],
+    /// The opcodes of the definitions that it looks through, apart from constants and the sums in an address.
+    /// None for any.
+    pub through: Option<&'static [Opcode]>,
     /// What a rule's `examples` field would hold.
     pub examples: &'static str,
     /// Rewrites around an instruction and returns true, or changes nothing and returns false. The builder
@@ -43,13 +46,20 @@ impl Native {
         roots: &'static [Opcode],
         apply: fn(&mut Editor<'_>, Inst) -> bool,
     ) -> Native {
-        Native { name, group: "native", summary: "", roots, examples: "[]", apply }
+        Native { name, group: "native", summary: "", roots, through: None, examples: "[]", apply }
     }
 
     /// The same in `group`, with a `summary`.
     #[must_use]
     pub const fn about(self, group: &'static str, summary: &'static str) -> Native {
         Native { group, summary, ..self }
+    }
+
+    /// The same, promising to read the operands and flags of no other definitions than those with `opcodes`.
+    /// The combiner then doesn't offer it a root again because some other definition has changed.
+    #[must_use]
+    pub const fn looking_through(self, opcodes: &'static [Opcode]) -> Native {
+        Native { through: Some(opcodes), ..self }
     }
 
     /// The same with a RON list of `examples`.

@@ -4,8 +4,8 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::eval::{Environment, Evaluator, float_bits};
-use super::{Access, Argument, ConstantValue, NodeId, Origin, Product, Rewrite, Step, Var};
+use super::eval::{Environment, Evaluator, Number, float_bits};
+use super::{Access, Argument, ConstantValue, Origin, Product, Rewrite, Step, Var};
 use crate::build::Numeric;
 use crate::diagnostic::Span;
 use crate::mir::{
@@ -68,6 +68,8 @@ pub enum PlannedArg {
     Reg(Origin),
     /// An immediate.
     Imm(i64),
+    /// The factor of a `G_VSCALE` or `G_STEP_VECTOR`, where the domain doesn't know it.
+    Unknown,
     /// A predicate.
     Predicate(Predicate),
     /// A shuffle mask.
@@ -173,7 +175,7 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
                     access: None,
                 };
                 for arg in args {
-                    instruction.args.push(self.argument(arg).ok_or(Obstacle::NoValue)?);
+                    instruction.args.push(self.argument(*opcode, arg).ok_or(Obstacle::NoValue)?);
                 }
                 for (flag, condition) in optional_flags {
                     let holds = self.holds(condition).ok_or(Obstacle::NoValue)?;
@@ -213,9 +215,15 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
         bits.ok_or(Obstacle::DoesNotFit(ty))
     }
 
-    fn argument(&mut self, argument: &Argument) -> Option<PlannedArg> {
+    fn argument(&mut self, opcode: Opcode, argument: &Argument) -> Option<PlannedArg> {
         Some(match argument {
             Argument::Reg(origin) => PlannedArg::Reg(*origin),
+            Argument::Imm(expr)
+                if opcode.info().uses == [Slot::Int]
+                    && matches!(self.number(expr)?, Number::Wide(bits) if self.d.known_bits(&bits).is_none()) =>
+            {
+                PlannedArg::Unknown
+            }
             Argument::Imm(expr) => PlannedArg::Imm(self.known_number(expr)?),
             Argument::Predicate(expr) => PlannedArg::Predicate(self.predicate(expr)?),
             Argument::Mask(expr) => PlannedArg::Mask(self.mask(expr)?),
@@ -284,12 +292,5 @@ impl<D: Domain> Instruction<D> {
             _ => true,
         });
         if in_range && fits_memory { Ok(()) } else { Err(Obstacle::OutOfRange(self.opcode)) }
-    }
-}
-
-impl Rewrite {
-    /// The matched accesses that it replaces with new ones, away from the root.
-    pub fn replaced_loads(&self) -> impl Iterator<Item = NodeId> {
-        self.steps.iter().map(|step| step.site).filter(|&site| site != NodeId::ROOT)
     }
 }

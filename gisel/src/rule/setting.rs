@@ -83,6 +83,16 @@ impl Setting<'_> {
         }
     }
 
+    /// Whether the hardware may have `opcode` at some type. It takes much less time than [`Self::is_legal`].
+    #[inline]
+    pub fn is_ever_legal(&self, opcode: Opcode) -> bool {
+        match self.hardware {
+            Hardware::Table(legality) => legality.is_ever_legal(opcode),
+            Hardware::Everything => true,
+            Hardware::Unknown | Hardware::Nothing => false,
+        }
+    }
+
     /// Whether there is a legality table.
     #[inline]
     pub fn has_legality(&self) -> bool {

@@ -3,26 +3,24 @@
 //! Each way round that a pattern can match is a path of tests on opcodes, types, predicates, literals and
 //! repeated operands, and paths share their prefixes. A walk takes every branch that passes, so no rule is
 //! copied into another's subtree and the tree is no larger than its patterns. It only filters:
-//! [`super::bind`] has the last word.
+//! [`super::bind`] has the last word. [`super::forest`] packs the trees and walks them.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::model::MAX_NODES;
 use super::{Builtin, Expr, Form, Rule, Var};
-use crate::mir::{Function, Opcode, Operand, Predicate};
+use crate::mir::Predicate;
 
 /// An operand of the `slot`th instruction on the path. Results come first.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-struct Place {
-    slot: u8,
-    index: u8,
+pub(super) struct Place {
+    pub slot: u8,
+    pub index: u8,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-enum Probe {
+pub(super) enum Probe {
     /// The opcode of the operand's definition, which fills the next slot; or [`CONSTANT`].
     Definition,
     /// The low word of its constant, sign-extended.
@@ -36,65 +34,21 @@ enum Probe {
 }
 
 /// The key of a definition that may be a constant.
-const CONSTANT: u64 = u64::MAX;
+pub(super) const CONSTANT: u64 = u64::MAX;
 
 /// A decision tree while patterns are added to it, or one of its branches.
 #[derive(Debug, Default)]
 pub(super) struct Tree {
-    leaves: Vec<u32>,
-    switches: Vec<(Probe, Place, BTreeMap<u64, Tree>)>,
-}
-
-/// Finished trees, packed into three arrays: a walk waits mostly for the cache.
-#[derive(Debug, Default)]
-pub(super) struct Forest {
-    leaves: Vec<u32>,
-    switches: Vec<Switch>,
-    /// Each switch's keys are in order.
-    edges: Vec<(u64, Branch)>,
-}
-
-/// A tree or branch in a [`Forest`].
-#[derive(Clone, Debug, Default)]
-pub(super) struct Branch {
-    leaves: Range<u32>,
-    switches: Range<u32>,
-}
-
-#[derive(Debug)]
-struct Switch {
-    probe: Probe,
-    place: Place,
-    /// One bit for each key, hashed: most misses end here.
-    filter: u64,
-    edges: Range<u32>,
-}
-
-/// The operands of the instructions on a path. A value's pattern starts with one more, that holds the value.
-pub(super) type Slots<'f> = [&'f [Operand]; MAX_NODES + 1];
-
-#[inline]
-fn filter_bit(key: u64) -> u64 {
-    1 << (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58)
+    pub leaves: Vec<u32>,
+    pub switches: Vec<(Probe, Place, BTreeMap<u64, Tree>)>,
 }
 
 #[inline]
-fn predicate_key(predicate: Predicate) -> u64 {
+pub(super) fn predicate_key(predicate: Predicate) -> u64 {
     match predicate {
         Predicate::Int(predicate) => predicate as u64,
         Predicate::Float(predicate) => 16 + predicate as u64,
     }
-}
-
-#[inline]
-fn part<'a, T>(items: &'a [T], range: &Range<u32>) -> &'a [T] {
-    &items[range.start as usize..range.end as usize]
-}
-
-fn append<T>(items: &mut Vec<T>, more: Vec<T>) -> Range<u32> {
-    let start = items.len() as u32;
-    items.extend(more);
-    start..items.len() as u32
 }
 
 impl Tree {
@@ -109,110 +63,6 @@ impl Tree {
             tree.switches[index].2.entry(key).or_default()
         });
         end.leaves.push(leaf);
-    }
-}
-
-impl Branch {
-    /// Whether no pattern is in it.
-    #[inline]
-    pub(super) fn is_empty(&self) -> bool {
-        self.leaves.is_empty() && self.switches.is_empty()
-    }
-}
-
-impl Forest {
-    /// Takes in a finished `tree`.
-    pub(super) fn plant(&mut self, tree: Tree) -> Branch {
-        let switches = tree.switches.into_iter().map(|(probe, place, children)| {
-            let filter = children.keys().fold(0, |filter, &key| filter | filter_bit(key));
-            let edges = children.into_iter().map(|(key, child)| (key, self.plant(child))).collect();
-            Switch { probe, place, filter, edges: append(&mut self.edges, edges) }
-        });
-        let switches = switches.collect();
-        Branch {
-            leaves: append(&mut self.leaves, tree.leaves),
-            switches: append(&mut self.switches, switches),
-        }
-    }
-
-    #[inline]
-    fn child(&self, switch: &Switch, key: u64) -> Option<&Branch> {
-        if switch.filter & filter_bit(key) == 0 {
-            return None;
-        }
-        let edges = part(&self.edges, &switch.edges);
-        edges.binary_search_by_key(&key, |edge| edge.0).ok().map(|index| &edges[index].1)
-    }
-
-    /// Adds to `leaves` those of every path from `branch` that passes. The first `filled` of `slots` are in use.
-    #[inline]
-    pub(super) fn walk<'f>(
-        &self,
-        branch: &Branch,
-        f: &'f Function,
-        slots: &mut Slots<'f>,
-        filled: usize,
-        leaves: &mut Vec<u32>,
-    ) {
-        // There are seldom more than two, for which a call of `memcpy` costs more than the copy.
-        part(&self.leaves, &branch.leaves).iter().for_each(|&leaf| leaves.push(leaf));
-        if !branch.switches.is_empty() {
-            self.probe(branch, f, slots, filled, leaves);
-        }
-    }
-
-    fn probe<'f>(
-        &self,
-        branch: &Branch,
-        f: &'f Function,
-        slots: &mut Slots<'f>,
-        filled: usize,
-        leaves: &mut Vec<u32>,
-    ) {
-        for switch in part(&self.switches, &branch.switches) {
-            let at = |place: Place| slots[usize::from(place.slot)].get(usize::from(place.index));
-            let Some(operand) = at(switch.place) else { continue };
-            let key = match (switch.probe, *operand) {
-                (Probe::Definition, Operand::Reg(reg, _)) => {
-                    let Some(def) = f.def(reg) else { continue };
-                    let opcode = f.opcode(def);
-                    if let Some(child) = self.child(switch, opcode.key()) {
-                        slots[filled] = f.operands(def);
-                        self.walk(child, f, slots, filled + 1, leaves);
-                    }
-                    match opcode {
-                        Opcode::G_CONSTANT
-                        | Opcode::G_FCONSTANT
-                        | Opcode::G_BUILD_VECTOR
-                        | Opcode::G_SPLAT_VECTOR => CONSTANT,
-                        _ => continue,
-                    }
-                }
-                (Probe::Literal, Operand::Reg(reg, _)) => {
-                    let Some(literal) = f.splat_literal(reg) else { continue };
-                    let low =
-                        literal.to_i64().or_else(|| f.bits(literal).zext_or_trunc(64).to_i64()).unwrap_or(0)
-                            as u64;
-                    let unsigned = low & u64::MAX >> 64u32.saturating_sub(literal.width());
-                    if let Some(child) = self.child(switch, unsigned).filter(|_| unsigned != low) {
-                        self.walk(child, f, slots, filled, leaves);
-                    }
-                    low
-                }
-                (Probe::OneUse, Operand::Reg(reg, _)) if f.has_one_use(reg) => 0,
-                (Probe::Type, Operand::Reg(reg, _)) => f.ty(reg).key(),
-                (Probe::Predicate, Operand::Predicate(predicate)) => predicate_key(predicate),
-                (Probe::Same(other), Operand::Reg(reg, _))
-                    if at(other).and_then(|other| other.reg()) == Some(reg) =>
-                {
-                    0
-                }
-                _ => continue,
-            };
-            if let Some(child) = self.child(switch, key) {
-                self.walk(child, f, slots, filled, leaves);
-            }
-        }
     }
 }
 

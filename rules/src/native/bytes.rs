@@ -1,6 +1,6 @@
 //! Values that are put together byte by byte, and are really one load or one byte swap.
 
-use gisel::analysis::Location;
+use gisel::analysis::{Location, accesses_before};
 use gisel::mir::{Endianness, Function, Inst, Llt, Opcode, Reg};
 use gisel::rule::{Editor, Native};
 use smallvec::SmallVec;
@@ -9,7 +9,20 @@ use super::Target;
 use super::demand::constant_arg;
 use super::loads::{byte_offset, scalar_access};
 use super::stores::widened;
-use super::window::accesses_before;
+
+const THROUGH: &[Opcode] = &[
+    Opcode::G_OR,
+    Opcode::G_AND,
+    Opcode::G_SHL,
+    Opcode::G_LSHR,
+    Opcode::G_ROTL,
+    Opcode::G_ZEXT,
+    Opcode::G_ANYEXT,
+    Opcode::G_TRUNC,
+    Opcode::G_BSWAP,
+    Opcode::G_LOAD,
+    Opcode::G_ZEXTLOAD,
+];
 
 pub(super) static COMBINES: &[Native] = &[
     native!(

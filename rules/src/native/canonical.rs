@@ -6,6 +6,8 @@ use gisel::semantics::Encoding;
 
 use super::Target;
 
+const THROUGH: &[Opcode] = &[];
+
 pub(super) static COMBINES: &[Native] = &[
     native!(
         "canonical",
@@ -48,11 +50,10 @@ fn propagate_copy(cx: &mut Editor, copy: Inst) -> bool {
 
 /// Whether `reg` is a constant, or a vector built from constants.
 pub(super) fn is_constant(f: &Function, reg: Reg) -> bool {
-    let Some(def) = f.def(reg) else { return false };
-    match f.opcode(def) {
-        Opcode::G_CONSTANT | Opcode::G_FCONSTANT => true,
-        Opcode::G_BUILD_VECTOR | Opcode::G_SPLAT_VECTOR => {
-            f.arg_regs(def).all(|lane| f.literal(lane).is_some())
+    match f.def_opcode(reg) {
+        Some(Opcode::G_CONSTANT | Opcode::G_FCONSTANT) => true,
+        Some(Opcode::G_BUILD_VECTOR | Opcode::G_SPLAT_VECTOR) => {
+            f.def(reg).is_some_and(|def| f.arg_regs(def).all(|lane| f.literal(lane).is_some()))
         }
         _ => false,
     }

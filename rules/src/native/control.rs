@@ -6,16 +6,18 @@ use smallvec::SmallVec;
 
 use super::Target;
 
+const THROUGH: &[Opcode] = &[];
+
 pub(super) static COMBINES: &[Native] = &[
     native!("control", "fold_phi", "A phi of one value is that value.", [G_PHI], fold_phi),
-    native!("control", "extend_phi", "The extension of a phi moves to its incoming values, if each absorbs it.", [G_ZEXT G_SEXT G_ANYEXT], extend_phi),
+    native!("control", "extend_phi", "The extension of a phi moves to its incoming values, if each absorbs it.", [G_ZEXT G_SEXT G_ANYEXT], extend_phi).looking_through(&[Opcode::G_PHI]),
     native!(
         "control",
         "branch_on_not",
         "A branch on a not exchanges its destinations.",
         [G_BRCOND],
         branch_on_not
-    ),
+    ).looking_through(&[Opcode::G_XOR]),
     native!(
         "control",
         "branch_on_constant",
@@ -51,7 +53,7 @@ fn extend_phi(cx: &mut Editor, ext: Inst) -> bool {
     let f = &*cx.b.f;
     let (opcode, narrow, ty) = (f.opcode(ext), f.arg(ext, 0), f.ty(f.result(ext, 0)));
     let Some(phi) = f.def_by(narrow, Opcode::G_PHI) else { return false };
-    let extends_for_free = |value: Reg| match f.def(value).map(|def| f.opcode(def)) {
+    let extends_for_free = |value: Reg| match f.def_opcode(value) {
         Some(Opcode::G_CONSTANT | Opcode::G_IMPLICIT_DEF) => true,
         Some(Opcode::G_LOAD | Opcode::G_ZEXT) => f.has_one_use(value) && f.ty(value).width() >= 8,
         Some(inner) => inner == opcode && f.has_one_use(value),

@@ -7,6 +7,8 @@ use gisel::rule::{Editor, Native};
 use super::Target;
 use super::canonical::is_constant;
 
+const THROUGH: &[Opcode] = &[Opcode::G_AND, Opcode::G_OR, Opcode::G_XOR, Opcode::G_SEXT_INREG];
+
 pub(super) static COMBINES: &[Native] = &[
     native!("demand", "simplify_demanded_logic", "Logic with a constant goes, or takes a cheaper constant, where users need only some bits.", [G_AND G_OR G_XOR], simplify_logic),
     native!("demand", "weaken_demanded_extension", "An extension, or an arithmetic shift, need not fill bits that no user reads.", [G_ZEXT G_SEXT G_SEXT_INREG G_ASHR], weaken_extension),

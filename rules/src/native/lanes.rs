@@ -11,6 +11,18 @@ use super::Target;
 use super::canonical::is_constant;
 use super::demand::constant_arg;
 
+const THROUGH: &[Opcode] = &[
+    Opcode::G_BUILD_VECTOR,
+    Opcode::G_BUILD_VECTOR_TRUNC,
+    Opcode::G_CONCAT_VECTORS,
+    Opcode::G_EXTRACT_SUBVECTOR,
+    Opcode::G_INSERT_SUBVECTOR,
+    Opcode::G_EXTRACT_VECTOR_ELT,
+    Opcode::G_INSERT_VECTOR_ELT,
+    Opcode::G_SHUFFLE_VECTOR,
+    Opcode::G_TRUNC,
+];
+
 pub(super) static COMBINES: &[Native] = &[
     native!("lanes", "extract_from_source", "A lane is taken from where it first was.", [G_EXTRACT_VECTOR_ELT G_SHUFFLE_VECTOR], extract),
     native!("lanes", "lanes_to_build", "A vector whose lanes are all known scalars is built from them.", [G_INSERT_VECTOR_ELT G_SHUFFLE_VECTOR G_CONCAT_VECTORS G_EXTRACT_SUBVECTOR G_INSERT_SUBVECTOR], to_build),

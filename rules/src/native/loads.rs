@@ -1,13 +1,14 @@
 //! Loads that are forwarded, narrowed, extended or indexed.
 
-use gisel::analysis::{FlagPolicy, Location};
+use gisel::analysis::{FlagPolicy, Location, accesses_before};
 use gisel::mir::{Endianness, Function, Inst, Llt, Machine, MemAccess, Opcode, Operand, Reg};
 use gisel::rule::{Editor, Native};
 use smallvec::SmallVec;
 
 use super::Target;
 use super::demand::{constant_arg, replace_partly};
-use super::window::accesses_before;
+
+const THROUGH: &[Opcode] = &[Opcode::G_LOAD];
 
 pub(super) static COMBINES: &[Native] = &[
     native!("memory", "forward_to_load", "A load takes its value from the store that wrote it, or from an equal load.", [G_LOAD G_ZEXTLOAD G_SEXTLOAD], forward),
@@ -44,19 +45,21 @@ fn extension(opcode: Opcode) -> Opcode {
 
 fn forward(cx: &mut Editor, load: Inst) -> bool {
     let f = &*cx.b.f;
-    let Some(wanted) = Location::of(f, load) else { return false };
     let range_of = |load| f.text(f.accesses(load)[0].range);
+    let Some(wanted) = accesses_before(f, load).next().and_then(|_| Location::of(f, load)) else {
+        return false;
+    };
     let source = accesses_before(f, load).find(|access| match access.is_store {
-        true => access.location.may_alias(&wanted),
+        true => access.location(f).may_alias(&wanted),
         // A value outside the earlier load's range would be poison.
         false => {
-            access.location.bytes == wanted.bytes
-                && access.location.offset_of(&wanted).is_some()
+            access.bytes == wanted.bytes
+                && access.location(f).offset_of(&wanted).is_some()
                 && ["", range_of(load)].contains(&range_of(access.inst))
         }
     });
     let Some((source, offset)) =
-        source.and_then(|source| Some((source, source.location.offset_of(&wanted)?)))
+        source.and_then(|source| Some((source, source.location(f).offset_of(&wanted)?)))
     else {
         return false;
     };
@@ -108,6 +111,9 @@ fn slice(cx: &mut Editor, load: Inst) -> bool {
     };
     cx.analyses.watch_users(loaded);
     let (whole, pointer) = (access.ty.width(), cx.b.f.arg(load, 0));
+    if !cx.b.f.users(loaded).all(|user| matches!(cx.b.f.opcode(user), Opcode::G_TRUNC | Opcode::G_LSHR)) {
+        return false;
+    }
     let users: SmallVec<[Inst; 2]> = cx.b.f.users(loaded).collect();
     let slices: Option<SmallVec<[_; 2]>> =
         users.iter().map(|&user| slice_of(cx, user, loaded, whole)).collect();
@@ -158,6 +164,17 @@ const MAX_USERS: u32 = 8;
 
 /// Folds a `G_PTR_ADD` into an access of its result (pre-indexed) or of its base (post-indexed).
 fn index_access(cx: &mut Editor, add: Inst) -> bool {
+    const INDEXED: [Opcode; 4] = [
+        Opcode::G_INDEXED_LOAD,
+        Opcode::G_INDEXED_ZEXTLOAD,
+        Opcode::G_INDEXED_SEXTLOAD,
+        Opcode::G_INDEXED_STORE,
+    ];
+    INDEXED.iter().any(|&opcode| cx.setting.is_ever_legal(opcode)) && fold_into_access(cx, add)
+}
+
+#[inline(never)]
+fn fold_into_access(cx: &mut Editor, add: Inst) -> bool {
     let f = &*cx.b.f;
     let (next, base, offset) = (f.result(add, 0), f.arg(add, 0), f.arg(add, 1));
     let is_near = |inst: Inst| f.block_of(inst) == f.block_of(add);

@@ -4,11 +4,12 @@
 //! Most run only before legalization, where they are free to build anything. Each has its examples in a
 //! file of its name under `examples/`.
 
-/// A [`Native`] with the examples in the file of its name.
+/// A [`Native`] with the examples in the file of its name. It looks through its module's `THROUGH`.
 macro_rules! native {
     ($group:literal, $name:literal, $summary:literal, [$($root:ident)*], $apply:expr) => {
         Native::new($name, &[$(Opcode::$root),*], $apply)
             .about($group, $summary)
+            .looking_through(THROUGH)
             .with_examples(include_str!(concat!("examples/", $name, ".ron")))
     };
 }
@@ -21,7 +22,6 @@ mod lanes;
 mod loads;
 mod pieces;
 mod stores;
-mod window;
 
 use gisel::mir::{Llt, MAX_TYPES, Opcode, Types};
 use gisel::rule::{Editor, Native, SizeGoal};

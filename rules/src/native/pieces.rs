@@ -6,6 +6,16 @@ use gisel::rule::{Editor, Native};
 
 use super::Target;
 
+const THROUGH: &[Opcode] = &[
+    Opcode::G_MERGE_VALUES,
+    Opcode::G_UNMERGE_VALUES,
+    Opcode::G_BUILD_VECTOR,
+    Opcode::G_CONCAT_VECTORS,
+    Opcode::G_TRUNC,
+    Opcode::G_ANYEXT,
+    Opcode::G_ZEXT,
+];
+
 pub(super) static COMBINES: &[Native] = &[
     native!(
         "pieces",

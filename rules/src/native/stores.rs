@@ -1,14 +1,25 @@
 //! Stores that are dropped, narrowed or merged.
 
-use gisel::analysis::Location;
+use gisel::analysis::{Access, Location, accesses_before};
 use gisel::mir::{Bits, Endianness, Function, Inst, Llt, MemAccess, Opcode, Reg, Text};
 use gisel::rule::{Editor, Native};
-use smallvec::SmallVec;
 
 use super::Target;
 use super::demand::constant_arg;
 use super::loads::{byte_offset, scalar_access};
-use super::window::{Access, accesses_before};
+
+const THROUGH: &[Opcode] = &[
+    Opcode::G_LOAD,
+    Opcode::G_ZEXTLOAD,
+    Opcode::G_SEXTLOAD,
+    Opcode::G_AND,
+    Opcode::G_OR,
+    Opcode::G_XOR,
+    Opcode::G_BSWAP,
+    Opcode::G_TRUNC,
+    Opcode::G_LSHR,
+    Opcode::G_ASHR,
+];
 
 pub(super) static COMBINES: &[Native] = &[
     native!(
@@ -51,7 +62,7 @@ pub(super) static COMBINES: &[Native] = &[
 /// Whether `location` still holds at `store` what `load` read from it.
 fn is_unchanged_since(f: &Function, load: Inst, store: Inst, location: &Location) -> bool {
     let ends =
-        |access: &Access| access.inst == load || access.is_store && access.location.may_alias(location);
+        |access: &Access| access.inst == load || access.is_store && access.location(f).may_alias(location);
     Location::of(f, load)
         .is_some_and(|read| read.bytes == location.bytes && read.offset_of(location).is_some())
         && accesses_before(f, store).find(ends).is_some_and(|access| access.inst == load)
@@ -82,14 +93,18 @@ fn drop_useless(cx: &mut Editor, store: Inst) -> bool {
 
 fn drop_overwritten(cx: &mut Editor, store: Inst) -> bool {
     let f = &*cx.b.f;
+    if !accesses_before(f, store).any(|access| access.is_store) {
+        return false;
+    }
     let Some(written) = Location::of(f, store) else { return false };
     let dead = accesses_before(f, store)
-        .take_while(|access| access.is_store || !access.location.may_alias(&written))
-        .find(|access| access.is_store && written.offset_of(&access.location).is_some());
-    let Some(dead) = dead else { return false };
-    cx.b.erase(dead.inst);
-
-    true
+        .take_while(|access| access.is_store || !access.location(f).may_alias(&written))
+        .find(|access| {
+            access.is_store
+                && access.bytes <= written.bytes
+                && written.offset_of(&access.location(f)).is_some()
+        });
+    dead.map(|dead| cx.b.erase(dead.inst)).is_some()
 }
 
 fn narrow_update(cx: &mut Editor, store: Inst) -> bool {
@@ -224,19 +239,17 @@ fn merge(cx: &mut Editor, store: Inst) -> bool {
         }
     };
     let fits = |&bits: &u32| bits.is_power_of_two() && bits <= word && !cx.setting.legalized;
-    let (Some(bits), Some(here)) = (width_of(store).filter(fits), Location::of(f, store)) else {
-        return false;
-    };
-    let mut passed: SmallVec<[Location; 12]> = SmallVec::new();
-    let found = accesses_before(f, store).find_map(|other| {
-        let distance = other.location.address.distance_from(&here.address);
-        let is_neighbour =
-            other.is_store && distance.is_some_and(|bytes| bytes.unsigned_abs() == u64::from(here.bytes));
+    let Some(bits) = width_of(store).filter(fits) else { return false };
+    let Some(here) = Location::of(f, store) else { return false };
+    let is_alike = |other: &Access| other.is_store && other.bytes == here.bytes;
+    let found = accesses_before(f, store).filter(is_alike).find_map(|other| {
+        let there = other.location(f);
+        let distance = there.address.distance_from(&here.address);
         // The earlier store moves down to this one, so nothing between may touch its bytes.
-        let can_move = is_neighbour
+        let can_move = distance.is_some_and(|bytes| bytes.unsigned_abs() == u64::from(here.bytes))
             && width_of(other.inst) == Some(bits)
-            && !passed.iter().any(|between| between.may_alias(&other.location));
-        passed.push(other.location);
+            && !(accesses_before(f, store).take_while(|between| between.inst != other.inst))
+                .any(|between| between.location(f).may_alias(&there));
         let pair =
             can_move.then(|| if distance < Some(0) { [other.inst, store] } else { [store, other.inst] })?;
         let [first, second] = pair.map(|store| Piece::of(f, store, bits));

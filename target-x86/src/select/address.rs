@@ -54,15 +54,18 @@ impl Matcher<'_> {
     }
 
     /// The two terms of `reg`, if it is a sum.
-    #[inline]
+    #[inline(always)]
     fn terms(&self, reg: Reg) -> Option<(Reg, Reg)> {
+        let is_sum = matches!(self.f.def_opcode(reg)?, Opcode::G_PTR_ADD | Opcode::G_ADD | Opcode::G_OR);
+        if is_sum { self.terms_of_sum(reg) } else { None }
+    }
+
+    #[inline(never)]
+    fn terms_of_sum(&self, reg: Reg) -> Option<(Reg, Reg)> {
         let (f, def) = (self.f, self.f.def(reg)?);
-        let is_sum = match f.opcode(def) {
-            Opcode::G_PTR_ADD | Opcode::G_ADD => true,
-            Opcode::G_OR => f.flags(def).contains(Flags::DISJOINT),
-            _ => false,
-        };
-        if !is_sum || self.computed.is_some_and(|value| value != reg && !f.has_one_use(reg)) {
+        if f.opcode(def) == Opcode::G_OR && !f.flags(def).contains(Flags::DISJOINT)
+            || self.computed.is_some_and(|value| value != reg && !f.has_one_use(reg))
+        {
             return None;
         }
         let (left, right) = (f.arg(def, 0), f.arg(def, 1));
@@ -73,22 +76,21 @@ impl Matcher<'_> {
     /// The integer that `reg` is as a pointer, or the reverse.
     #[inline]
     fn uncast(&self, reg: Reg) -> Option<Reg> {
-        let def = self.local_def(reg)?;
-        matches!(self.f.opcode(def), Opcode::G_INTTOPTR | Opcode::G_PTRTOINT).then(|| self.f.arg(def, 0))
+        let is_cast = matches!(self.f.def_opcode(reg)?, Opcode::G_INTTOPTR | Opcode::G_PTRTOINT);
+        if is_cast { self.local_def(reg).map(|def| self.f.arg(def, 0)) } else { None }
     }
 
     #[inline]
     fn symbol(&self, reg: Reg) -> Option<Symbol> {
-        let def = self.f.def(reg)?;
         let is_address = matches!(
-            self.f.opcode(def),
+            self.f.def_opcode(reg)?,
             Opcode::G_FRAME_INDEX
                 | Opcode::G_GLOBAL_VALUE
                 | Opcode::G_CONSTANT_POOL
                 | Opcode::G_BLOCK_ADDR
                 | Opcode::G_JUMP_TABLE
         );
-        if is_address { self.f.symbol(self.f.args(def)[0]) } else { None }
+        if is_address { self.f.symbol(self.f.args(self.f.def(reg)?)[0]) } else { None }
     }
 
     #[inline]
@@ -118,8 +120,14 @@ impl Matcher<'_> {
     }
 
     /// `reg` as a value times a factor and a scale of 2, 4 or 8.
-    #[inline]
+    #[inline(always)]
     fn scaled(&self, reg: Reg) -> Option<(Reg, i64, i64)> {
+        let is_product = matches!(self.f.def_opcode(reg)?, Opcode::G_SHL | Opcode::G_MUL);
+        if is_product { self.factors(reg) } else { None }
+    }
+
+    #[inline(never)]
+    fn factors(&self, reg: Reg) -> Option<(Reg, i64, i64)> {
         let (f, def) = (self.f, self.local_def(reg)?);
         let times = match f.opcode(def) {
             Opcode::G_SHL => 1 << self.constant(f.arg(def, 1)).filter(|amount| (1..=3).contains(amount))?,

@@ -33,6 +33,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, io: &mut Console) -> Result<Status> {
+    // Unpacking the built-in rules takes about as long as reading a large file.
+    rayon::spawn(|| _ = gisel::pass::Target::rules(&gisel_target_x86::X86));
     let module = Module::new(files::read_source(&args.file)?)?;
     let policy = Policy { hands_back: args.fallback, is_from_llc: false, is_for_llc: false };
     let Some(mir) = driver::transform(&module, module.source().name(), &args.pipeline, policy, io)? else {

@@ -279,6 +279,10 @@ impl Observer for Watcher<'_> {
         Ok(())
     }
 
+    fn is_detailed(&self) -> bool {
+        self.watch.args.stats || self.watch.args.is_serial()
+    }
+
     fn may_rewrite(&mut self) -> bool {
         self.watch.args.rewrite_limit.is_none_or(|limit| self.watch.combined.load(Relaxed) < limit)
     }

@@ -1,7 +1,6 @@
 //! Inserting, changing and erasing instructions, and the journal that tells a pass what happened.
 
 use super::layout::{Links, Position};
-use super::uses::UseLink;
 use super::{Function, InstData};
 use crate::mir::{Block, Flags, Inst, MemAccess, Opcode, Operand, Reg, Text};
 
@@ -68,47 +67,27 @@ pub enum Change {
 
 impl Function {
     /// Adds an instruction. It becomes the definition of its results, even of those that had one.
-    #[inline]
     pub fn insert(&mut self, position: Position, spec: InstSpec<'_>) -> Inst {
         let inst = self.insts.push(InstData {
             opcode: spec.opcode,
             flags: spec.flags,
-            first: 0,
-            count: 0,
-            defs: 0,
+            first: self.operands.len() as u32,
+            defs: spec.results.len() as u32,
+            args: spec.args.len() as u32,
             first_access: self.accesses.len() as u32,
             accesses: spec.accesses.len() as u32,
             debug_location: spec.debug_location,
             annotations: spec.annotations,
             links: Links::default(),
         });
-        self.accesses.extend_from_slice(spec.accesses);
-        self.give_operands(inst, spec.results, spec.args);
+        spec.accesses.iter().for_each(|&access| self.accesses.push(access));
+        self.add_operands(inst, spec.opcode, spec.results, spec.args);
         self.link(inst, position);
         self.record(Change::Inserted(inst));
         inst
     }
 
-    #[inline]
-    fn give_operands(&mut self, inst: Inst, results: &[Operand], args: &[Operand]) {
-        let first = self.operands.len() as u32;
-        self.operands.extend_from_slice(results);
-        self.operands.extend_from_slice(args);
-        self.use_links.resize(self.operands.len(), UseLink::new(inst));
-        let end = self.operands.len() as u32;
-        let data = &mut self.insts[inst];
-        (data.first, data.count, data.defs) = (first, end - first, results.len() as u32);
-        (first..end).for_each(|slot| self.attach(inst, slot));
-    }
-
-    #[inline]
-    fn detach_operands(&mut self, inst: Inst) {
-        let InstData { first, count, .. } = self.insts[inst];
-        (first..first + count).for_each(|slot| self.detach(inst, slot));
-    }
-
     /// Removes `inst`. Its opcode, operands and flags can still be read.
-    #[inline]
     pub fn erase(&mut self, inst: Inst) {
         self.detach_operands(inst);
         self.unlink(inst);
@@ -130,22 +109,31 @@ impl Function {
 
     fn set_operand(&mut self, inst: Inst, index: u32, operand: Operand) {
         let slot = self.insts[inst].first + index;
-        self.detach(inst, slot);
+        let (opcode, is_result) = (self.opcode(inst), index < self.insts[inst].defs);
+        self.detach(inst, opcode, slot, is_result);
         self.operands[slot as usize] = operand;
-        self.attach(inst, slot);
+        self.attach(inst, opcode, slot, operand, is_result);
         self.record(Change::Modified(inst));
     }
 
     /// Replaces all operands, which may change their number.
     pub fn set_operands(&mut self, inst: Inst, results: &[Operand], args: &[Operand]) {
         self.detach_operands(inst);
-        self.give_operands(inst, results, args);
+        let data = &mut self.insts[inst];
+        (data.first, data.defs, data.args) =
+            (self.operands.len() as u32, results.len() as u32, args.len() as u32);
+        self.add_operands(inst, self.opcode(inst), results, args);
         self.record(Change::Modified(inst));
     }
 
     /// Replaces the opcode. Neither may be a debug instruction's.
     pub fn set_opcode(&mut self, inst: Inst, opcode: Opcode) {
         self.insts[inst].opcode = opcode;
+        for slot in self.insts[inst].slots() {
+            if let Some(reg) = self.operands[slot].reg().filter(|&reg| self.def(reg) == Some(inst)) {
+                self.regs[reg].maker = opcode;
+            }
+        }
         self.record(Change::Modified(inst));
     }
 
@@ -192,7 +180,7 @@ impl Function {
 
     /// Starts the journal afresh, or stops it.
     pub fn keep_journal(&mut self, keep: bool) {
-        self.journal = keep.then(Vec::new);
+        self.journal = keep.then(|| Vec::with_capacity(32));
     }
 
     /// The changes that have not been taken yet, oldest first.

@@ -101,7 +101,16 @@ impl Function {
     /// Every instruction in layout order.
     #[inline]
     pub fn insts(&self) -> impl Iterator<Item = Inst> {
-        self.blocks().flat_map(|block| self.block_insts(block))
+        let (mut block, mut next) = (self.entry(), None);
+        std::iter::from_fn(move || {
+            while next.is_none() {
+                next = self.first_inst(block?);
+                block = self.next_block(block?);
+            }
+            let inst = next?;
+            next = self.next_inst(inst);
+            Some(inst)
+        })
     }
 
     /// The first instruction of `block`.
@@ -193,24 +202,33 @@ impl Function {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn link(&mut self, inst: Inst, position: Position) {
-        let block = self.block_at(position);
-        let (previous, next) = match position {
-            Position::Before(next) => (self.previous_inst(next), Some(next)),
-            Position::End(_) => (self.last_inst(block), None),
+        let (block, previous, next, high) = match position {
+            Position::Before(next) => {
+                let links = &mut self.insts[next].links;
+                let block = links.block.expect("the instruction is in a block");
+                (block, std::mem::replace(&mut links.previous, inst.into()), Some(next), links.rank)
+            }
+            Position::End(block) => {
+                (block, std::mem::replace(&mut self.blocks[block].last, inst.into()), None, u64::MAX / 2)
+            }
         };
-        let rank_of = |inst: Inst| self.insts[inst].links.rank;
-        let (rank, crowded) = match (previous.map(rank_of), next.map(rank_of)) {
-            (None, None) => (u64::MAX / 2, false),
-            (Some(low), None) => (low + STRIDE, false),
-            (None, Some(high)) => (high - STRIDE, false),
-            (Some(low), Some(high)) => (low + ((high - low) / 2).min(STEP), high - low < 2),
+        let (rank, crowded) = match previous.expand() {
+            None => {
+                self.blocks[block].first = inst.into();
+                (high - STRIDE, false)
+            }
+            Some(previous) => {
+                let links = &mut self.insts[previous].links;
+                links.next = inst.into();
+                match next {
+                    None => (links.rank + STRIDE, false),
+                    Some(_) => (links.rank + ((high - links.rank) / 2).min(STEP), high - links.rank < 2),
+                }
+            }
         };
-        self.insts[inst].links =
-            Links { block: block.into(), previous: previous.into(), next: next.into(), rank };
-        *previous.map_or(&mut self.blocks[block].first, |p| &mut self.insts[p].links.next) = inst.into();
-        *next.map_or(&mut self.blocks[block].last, |n| &mut self.insts[n].links.previous) = inst.into();
+        self.insts[inst].links = Links { block: block.into(), previous, next: next.into(), rank };
         if crowded {
             self.spread(inst, rank);
         }
@@ -237,7 +255,7 @@ impl Function {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn unlink(&mut self, inst: Inst) {
         let block = self.block_of(inst);
         let Links { previous, next, .. } = std::mem::take(&mut self.insts[inst].links);

@@ -36,13 +36,12 @@ impl Function {
     }
 
     /// The operand of the `G_CONSTANT` or `G_FCONSTANT` that defines `reg`.
-    #[inline]
+    #[inline(always)]
     pub fn literal(&self, reg: Reg) -> Option<Literal> {
-        let def = self.def(reg)?;
-        if !matches!(self.opcode(def), Opcode::G_CONSTANT | Opcode::G_FCONSTANT) {
+        if !matches!(self.maker(reg), Opcode::G_CONSTANT | Opcode::G_FCONSTANT) {
             return None;
         }
-        match self.args(def) {
+        match self.args(self.def(reg)?) {
             [Operand::Int(literal) | Operand::Float(_, literal)] => Some(*literal),
             _ => None,
         }
@@ -51,14 +50,15 @@ impl Function {
     /// The constant in every lane of `reg`: that of a scalar, or of a vector built from one constant.
     #[inline]
     pub fn splat_literal(&self, reg: Reg) -> Option<Literal> {
-        if !self.ty(reg).is_vector() {
-            return self.literal(reg);
+        match self.maker(reg) {
+            Opcode::G_BUILD_VECTOR | Opcode::G_SPLAT_VECTOR => self.repeated_literal(reg),
+            _ => self.literal(reg).filter(|_| !self.ty(reg).is_vector()),
         }
-        let def = self.def(reg)?;
-        if !matches!(self.opcode(def), Opcode::G_BUILD_VECTOR | Opcode::G_SPLAT_VECTOR) {
-            return None;
-        }
-        let mut lanes = self.arg_regs(def).map(|lane| self.literal(lane));
+    }
+
+    #[inline(never)]
+    fn repeated_literal(&self, reg: Reg) -> Option<Literal> {
+        let mut lanes = self.arg_regs(self.def(reg)?).map(|lane| self.literal(lane));
         let first = lanes.next()??;
         (first.width() == self.ty(reg).width() && lanes.all(|lane| lane == Some(first))).then_some(first)
     }

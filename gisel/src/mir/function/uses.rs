@@ -4,7 +4,7 @@
 use std::iter::successors;
 
 use super::{Change, Function};
-use crate::mir::{Inst, Operand, Reg, RegFlags, Traits};
+use crate::mir::{Inst, Opcode, Operand, Reg, RegFlags, Traits};
 
 const END: u32 = u32::MAX;
 
@@ -29,7 +29,7 @@ pub(super) struct UseLink {
 
 impl UseLink {
     #[inline]
-    pub(super) fn new(inst: Inst) -> UseLink {
+    fn new(inst: Inst) -> UseLink {
         UseLink { inst, previous: END, next: END }
     }
 }
@@ -61,7 +61,7 @@ impl Function {
     pub fn uses(&self, reg: Reg) -> impl Iterator<Item = Use> {
         self.use_slots(reg).map(|slot| {
             let inst = self.use_links[slot].inst;
-            Use { inst, index: slot - (self.insts[inst].first + self.insts[inst].defs) as usize }
+            Use { inst, index: slot - self.insts[inst].arg_slots().start }
         })
     }
 
@@ -80,7 +80,7 @@ impl Function {
     /// Makes every reader of `old` read `new`.
     pub fn replace_uses(&mut self, old: Reg, new: Reg) {
         if old != new {
-            for debug in [false, true] {
+            for debug in [false, true].into_iter().take(1 + usize::from(self.has_debug_uses)) {
                 self.rewrite_uses(old, debug, |operand| match operand {
                     Operand::Reg(_, mut mode) => {
                         mode.flags.remove(RegFlags::KILLED);
@@ -95,6 +95,9 @@ impl Function {
 
     /// Tells debug instructions that the registers which lost their definition have no value.
     pub fn drop_dangling_debug_uses(&mut self) {
+        if !self.has_debug_uses {
+            return;
+        }
         for reg in self.regs() {
             if self.regs[reg].uses.heads[1] != END && self.def(reg).is_none() {
                 self.rewrite_uses(reg, true, |_| Operand::no_reg());
@@ -120,28 +123,65 @@ impl Function {
         }
     }
 
-    /// Enters the operand at `slot` of `inst` as its register's definition or as a use.
-    #[inline]
-    pub(super) fn attach(&mut self, inst: Inst, slot: u32) {
-        let Operand::Reg(reg, mode) = self.operands[slot as usize] else { return };
+    /// Appends the operands of `inst` to the pool.
+    #[inline(always)]
+    pub(super) fn add_operands(&mut self, inst: Inst, opcode: Opcode, results: &[Operand], args: &[Operand]) {
+        let first = self.operands.len();
+        self.use_links.resize(first + results.len() + args.len(), UseLink::new(inst));
+        for &result in results {
+            self.operands.push(result);
+            self.attach(inst, opcode, 0, result, true);
+        }
+        self.operands.extend_from_slice(args);
+        for (slot, &arg) in ((first + results.len()) as u32..).zip(args) {
+            self.attach(inst, opcode, slot, arg, false);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn detach_operands(&mut self, inst: Inst) {
         let data = &self.insts[inst];
-        if slot < data.first + data.defs || mode.flags.contains(RegFlags::DEF) {
-            self.regs[reg].def = inst.into();
+        let (opcode, results, args) = (data.opcode, data.result_slots(), data.arg_slots());
+        for slot in results {
+            self.detach(inst, opcode, slot as u32, true);
+        }
+        for slot in args {
+            self.detach(inst, opcode, slot as u32, false);
+        }
+    }
+
+    /// Enters `operand`, which is at `slot` and belongs to `inst`, as its register's definition or as a use.
+    #[inline(always)]
+    pub(super) fn attach(
+        &mut self,
+        inst: Inst,
+        opcode: Opcode,
+        slot: u32,
+        operand: Operand,
+        is_result: bool,
+    ) {
+        let Operand::Reg(reg, mode) = operand else { return };
+        if is_result || mode.flags.contains(RegFlags::DEF) {
+            let data = &mut self.regs[reg];
+            (data.def, data.maker) = (inst.into(), opcode);
+        } else if opcode.has(Traits::DEBUG) {
+            self.has_debug_uses = true;
+            self.link_use(reg, slot, true);
         } else {
-            self.link_use(reg, slot, data.opcode.has(Traits::DEBUG));
+            self.link_use(reg, slot, false);
         }
     }
 
     /// Undoes [`Self::attach`].
-    #[inline]
-    pub(super) fn detach(&mut self, inst: Inst, slot: u32) {
+    #[inline(always)]
+    pub(super) fn detach(&mut self, inst: Inst, opcode: Opcode, slot: u32, is_result: bool) {
         let Operand::Reg(reg, mode) = self.operands[slot as usize] else { return };
-        let data = &self.insts[inst];
-        if slot < data.first + data.defs || mode.flags.contains(RegFlags::DEF) {
-            if self.def(reg) == Some(inst) {
-                self.regs[reg].def = None.into();
+        if is_result || mode.flags.contains(RegFlags::DEF) {
+            let data = &mut self.regs[reg];
+            if data.def == inst.into() {
+                (data.def, data.maker) = (None.into(), Opcode::NONE);
             }
-        } else if data.opcode.has(Traits::DEBUG) {
+        } else if opcode.has(Traits::DEBUG) {
             self.unlink_use(reg, slot, true);
         } else {
             self.unlink_use(reg, slot, false);

@@ -59,50 +59,38 @@ impl Pass for SelectBanks {
 
 /// Gives a bank to every typed register of `f` that has no class.
 fn assign_banks(f: &mut Function, set: &InstructionSet) -> Result<(), Refusal> {
-    let mut open = Vec::new();
-    let mut has_floats = false;
+    let mut open = Vec::with_capacity(f.regs().len());
+    let mut has_vectors = false;
     // A function has few types.
     let mut known = [(Llt::UNTYPED, set.integer_bank, false); 16];
-    let is_float_register = |operand: &Operand| matches!(operand, Operand::Phys(name, _) if set.registers.get(name).is_some_and(|&class| set.class(class).bank == set.float_bank));
-    let mut next_block = f.entry();
-    while let Some(block) = next_block {
-        let mut next = f.first_inst(block);
-        while let Some(inst) = next {
-            next = f.next_inst(inst);
-            has_floats = has_floats
-                || match f.opcode(inst) {
-                    Opcode::COPY => f.operands(inst).iter().any(is_float_register),
-                    opcode => matches!(opcode.info().kinds, [Kind::Float, ..] | [_, Kind::Float, ..]),
-                };
-            for index in 0..f.results(inst).len() {
-                let Some(reg) = f.results(inst)[index].reg() else { continue };
-                let ty = f.ty(reg);
-                match f.constraint(reg) {
-                    Constraint::None if ty != Llt::UNTYPED => {
-                        let entry =
-                            &mut known[(ty.width() / 8 + u32::from(ty.is_scalar()) * 3) as usize % 16];
-                        if entry.0 != ty {
-                            let homeless =
-                                || Refusal::new(format!("no register holds a value of type {ty}")).at(inst);
-                            let (bank, is_open) = home(set, ty).ok_or_else(homeless)?;
-                            *entry = (ty, bank, is_open);
-                            has_floats |= ty.is_vector();
-                        }
-                        f.set_constraint(reg, Constraint::Bank(entry.1));
-                        if entry.2 {
-                            open.push(reg);
-                        }
-                    }
-                    Constraint::Bank(name) if set.class_named(name).is_some() => {
-                        f.set_constraint(reg, Constraint::Class(name))
-                    }
-                    _ => {}
+    let is_float_register = |operand: &Operand| matches!(operand, Operand::Phys(name, _) if set.class_of_register(*name).is_some_and(|class| set.class(class).bank == set.float_bank));
+    for reg in f.regs() {
+        let (Some(def), ty) = (f.def(reg), f.ty(reg)) else { continue };
+        match f.constraint(reg) {
+            Constraint::None if ty != Llt::UNTYPED => {
+                let entry = &mut known[(ty.width() / 8 + u32::from(ty.is_scalar()) * 3) as usize % 16];
+                if entry.0 != ty {
+                    let homeless = || Refusal::new(format!("no register holds a value of type {ty}")).at(def);
+                    let (bank, is_open) = home(set, ty).ok_or_else(homeless)?;
+                    *entry = (ty, bank, is_open);
+                    has_vectors |= ty.is_vector();
+                }
+                f.set_constraint(reg, Constraint::Bank(entry.1));
+                if entry.2 {
+                    open.push(reg);
                 }
             }
+            Constraint::Bank(name) if set.class_named(name).is_some() => {
+                f.set_constraint(reg, Constraint::Class(name))
+            }
+            _ => {}
         }
-        next_block = f.next_block(block);
     }
-    if has_floats {
+    let has_floats = |inst| match f.opcode(inst) {
+        Opcode::COPY => f.operands(inst).iter().any(is_float_register),
+        opcode => matches!(opcode.info().kinds, [Kind::Float, ..] | [_, Kind::Float, ..]),
+    };
+    if !open.is_empty() && (has_vectors || f.insts().any(has_floats)) {
         infer(f, set, &open);
     }
     f.header.properties |= Properties::REG_BANK_SELECTED;
@@ -134,7 +122,7 @@ fn demand(f: &Function, set: &InstructionSet, inst: Inst, index: usize) -> Deman
     };
     match opcode {
         Opcode::COPY => match f.operands(inst).get(index ^ 1) {
-            Some(Operand::Phys(name, _)) => of_class(set.registers.get(name).copied()),
+            Some(Operand::Phys(name, _)) => of_class(set.class_of_register(*name)),
             Some(&Operand::Reg(other, _)) if let Constraint::Class(name) = f.constraint(other) => {
                 of_class(set.class_named(name))
             }

@@ -123,10 +123,20 @@ pub fn legalize(
 ) -> Result<Vec<Inst>, Failure> {
     let f = &*b.f;
     let (mut work, mut count) = (Vec::new(), 0);
+    // Most copies have one of two types.
+    let mut fitting = [Llt::UNTYPED; 2];
     for inst in f.insts().filter(|&inst| !f.opcode(inst).has(Traits::DEBUG)) {
         count += 1;
         if !f.opcode(inst).is_generic() {
-            work.extend(driver::unfit_register(f, legality, inst).map(|_| inst));
+            for ty in f.operands(inst).iter().filter_map(|operand| operand.reg()).map(|reg| f.ty(reg)) {
+                if ty == fitting[0] || ty == fitting[1] || ty == Llt::UNTYPED {
+                    continue;
+                } else if !legality.is_register_type(ty) {
+                    work.push(inst);
+                    break;
+                }
+                fitting = [ty, fitting[0]];
+            }
             continue;
         }
         let decision = legality.decide(f, inst);

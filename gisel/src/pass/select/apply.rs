@@ -69,10 +69,16 @@ impl Selector<'_> {
         Ok(reg)
     }
 
-    #[inline]
+    #[inline(always)]
     fn operand(&mut self, app: &Application<'_>, input: usize) -> Result<Operand, Refusal> {
         match self.inputs[app.first_input + input] {
             Input::Operand(operand) => Ok(operand),
+            other => self.computed_operand(other),
+        }
+    }
+
+    fn computed_operand(&mut self, input: Input) -> Result<Operand, Refusal> {
+        match input {
             Input::Computed(index, _) if let Value::Bits(bits) = &self.computed[index as usize] => {
                 Ok(Operand::Int(self.f.intern_bits(bits)))
             }
@@ -212,6 +218,7 @@ impl Selector<'_> {
     }
 
     /// Lets `new`, which was just made, stand for the equal `old` if that is not read before here.
+    #[inline(never)]
     fn take_over(&mut self, old: Reg, new: Reg, matched: Inst) -> Result<(), Refusal> {
         let (f, block) = (&*self.f, self.f.block_of(self.root));
         let dies_with_root = |inst| f.result_regs(inst).all(|reg| f.users(reg).all(|user| user == self.root));
@@ -235,6 +242,7 @@ impl Selector<'_> {
     }
 
     /// The block that control reaches when the root, a conditional branch, is not taken.
+    #[inline(never)]
     fn not_taken(&self) -> Option<Operand> {
         let later = std::iter::successors(self.f.next_inst(self.root), |&inst| self.f.next_inst(inst));
         let mut jumps =

@@ -106,9 +106,9 @@ impl Chooser<'_> {
         let (size, mut offered) = (ty.size(), site.kinds);
         for (index, argument) in site.args.iter().enumerate() {
             if let Argument::Value(input) = *argument
-                && let Some(def) = inputs[input].reg().and_then(|reg| self.f.def(reg))
+                && let Some(reg) = inputs[input].reg()
             {
-                offered = match self.f.opcode(def) {
+                offered = match self.f.maker(reg) {
                     Opcode::G_CONSTANT | Opcode::G_FCONSTANT | Opcode::G_BUILD_VECTOR => {
                         offered.with(index, Kinds::IMMEDIATE)
                     }
@@ -118,7 +118,7 @@ impl Chooser<'_> {
             }
         }
         let swapped = offered.swapped();
-        for member in self.set.members(site.family) {
+        for member in self.set.members_for(site.family, size) {
             let (as_given, when_swapped) =
                 (offered.includes(member.kinds), member.commutes && swapped.includes(member.kinds));
             if (as_given || when_swapped)
@@ -127,7 +127,7 @@ impl Chooser<'_> {
                 && member.bank.zip(bank).is_none_or(|(wanted, own)| wanted == own)
             {
                 let form = &self.set.forms[member.form as usize];
-                if as_given && self.fits(program, site, inputs, form, false) {
+                if as_given && (member.kinds.are_plain() || self.fits(program, site, inputs, form, false)) {
                     return Some(Choice { form: member.form, swapped: false });
                 } else if when_swapped && self.fits(program, site, inputs, form, true) {
                     return Some(Choice { form: member.form, swapped: true });
@@ -172,6 +172,7 @@ impl Chooser<'_> {
     }
 
     /// Whether `load` can be done at the root instead, and would then have no other reader.
+    #[inline(never)]
     fn can_fold(&self, load: Inst) -> bool {
         let f = self.f;
         let sole_user = |&inst: &Inst| {

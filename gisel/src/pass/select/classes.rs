@@ -24,11 +24,16 @@ impl Selector<'_> {
     }
 
     /// The class of `reg`, unless the input gave it one that the table doesn't know.
-    #[inline]
+    #[inline(always)]
     pub(super) fn known_class(&mut self, reg: Reg) -> Option<ClassId> {
         if let Some(&Some(class)) = self.classes.get(reg.index()) {
             return Some(class);
         }
+        self.find_class(reg)
+    }
+
+    #[inline(never)]
+    fn find_class(&mut self, reg: Reg) -> Option<ClassId> {
         let class = match self.f.constraint(reg) {
             // MIR spells a class on a typed register as it does a bank.
             Constraint::Bank(name) => {
@@ -43,9 +48,12 @@ impl Selector<'_> {
 
     #[inline]
     pub(super) fn class_of(&mut self, reg: Reg) -> Result<ClassId, Refusal> {
-        self.known_class(reg).ok_or_else(|| {
-            Refusal::new(format!("an operand of type {} has no register bank that holds it", self.f.ty(reg)))
-        })
+        self.known_class(reg).ok_or_else(|| self.homeless(reg))
+    }
+
+    #[cold]
+    fn homeless(&self, reg: Reg) -> Refusal {
+        Refusal::new(format!("an operand of type {} has no register bank that holds it", self.f.ty(reg)))
     }
 
     /// A register of the class called `class` that holds `value`. It is `value` itself where that can be.
@@ -56,7 +64,6 @@ impl Selector<'_> {
     }
 
     /// A register of `class` that holds `value`. A constant is made afresh for each reader.
-    #[inline]
     pub(super) fn place(&mut self, value: Reg, class: ClassId) -> Result<Reg, Refusal> {
         let renamed = self.renamed.iter().find(|&&(old, _)| old == value);
         let value = renamed.map_or(value, |&(_, new)| new);
@@ -80,16 +87,13 @@ impl Selector<'_> {
 
     /// Brings `value` into `class`: its low bits if that is narrower, with unspecified upper bits if it is
     /// wider. Where that takes an instruction, the result is `into`, if given.
-    #[inline]
+    #[inline(always)]
     pub(super) fn convert(&mut self, value: Reg, class: ClassId, into: Option<Reg>) -> Result<Reg, Refusal> {
         let own = self.class_of(value)?;
-        if self.is_compatible(own, class) {
-            self.constrain(value, own, class);
-            return Ok(value);
-        }
-        self.transfer(value, own, class, into)
+        if own == class { Ok(value) } else { self.transfer(value, own, class, into) }
     }
 
+    #[inline(never)]
     fn transfer(
         &mut self,
         value: Reg,
@@ -97,6 +101,10 @@ impl Selector<'_> {
         class: ClassId,
         into: Option<Reg>,
     ) -> Result<Reg, Refusal> {
+        if self.is_compatible(own, class) {
+            self.constrain(value, own, class);
+            return Ok(value);
+        }
         let (from, to) = (self.set.class(own), self.set.class(class));
         if from.bank != to.bank
             && let Some(via) = from.via.or(to.via)
@@ -124,6 +132,7 @@ impl Selector<'_> {
         Ok(result)
     }
 
+    #[inline(never)]
     pub(super) fn undefined(&mut self, class: ClassId) -> Reg {
         let reg = self.new_reg(class);
         self.insert(InstSpec::new(Opcode::IMPLICIT_DEF, &[reg.into()], &[]));

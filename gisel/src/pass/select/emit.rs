@@ -143,7 +143,7 @@ impl Selector<'_> {
     }
 
     fn physical_class(&self, name: Name) -> Result<crate::rule::selection::ClassId, Refusal> {
-        let class = self.set.registers.get(&name).copied();
+        let class = self.set.class_of_register(name);
         class.ok_or_else(|| Refusal::new(format!("the instruction table has no register `${name}`")))
     }
 
@@ -270,7 +270,7 @@ impl Selector<'_> {
             return Err(Refusal::new("`Mem` was given an instruction with no address"));
         };
         self.call_native(native, &[pointer])?;
-        self.accesses.extend_from_slice(self.f.accesses(inst));
+        self.f.accesses(inst).iter().for_each(|&access| self.accesses.push(access));
         Ok(())
     }
 

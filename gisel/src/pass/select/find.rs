@@ -23,6 +23,7 @@ fn input(found: &mut Match<'_, '_>, expr: &Expr, sort: Sort, computed: &mut Vec<
     }
 }
 
+#[inline(never)]
 fn evaluate(found: &mut Match<'_, '_>, expr: &Expr, sort: Sort, computed: &mut Vec<Value>) -> Option<Input> {
     let mut keep = |value, number| {
         computed.push(value);
@@ -50,7 +51,6 @@ fn evaluate(found: &mut Match<'_, '_>, expr: &Expr, sort: Sort, computed: &mut V
 
 impl<'a> Selector<'a> {
     /// The best pattern for `inst`.
-    #[inline]
     pub(super) fn find_for_root(&mut self, inst: Inst) -> Option<Application<'a>> {
         self.find(Shelf::Patterns, Subject::Inst(inst), inst)
     }

@@ -14,7 +14,8 @@ const MAX_DEPTH: usize = 32;
 fn postorder(f: &Function) -> (Vec<Block>, Vec<Block>) {
     let mut seen = vec![false; f.block_capacity()];
     let mut order = Vec::with_capacity(seen.len());
-    let mut path: Vec<(Block, usize)> = f.entry().map(|entry| (entry, 0)).into_iter().collect();
+    let mut path: Vec<(Block, usize)> = Vec::with_capacity(seen.len());
+    path.extend(f.entry().map(|entry| (entry, 0)));
     while let Some((block, visited)) = path.last_mut() {
         seen[block.index()] = true;
         match f.block(*block).successors.get(*visited) {
@@ -74,7 +75,9 @@ impl Selector<'_> {
         self.renamed.clear();
         self.inputs.clear();
         self.choices.clear();
-        self.computed.clear();
+        if !self.computed.is_empty() {
+            self.computed.clear();
+        }
     }
 
     /// Makes each incoming constant in the block that it comes from. That goes before the block's branch
@@ -110,6 +113,10 @@ impl Selector<'_> {
             let after = self.f.next_inst(inst);
             self.begin(inst, Position::Before(inst));
             let is_replaced = self.select_inst(inst, block).map_err(|refusal| refusal.at(inst))?;
+            if !is_replaced && self.first_new == self.f.inst_capacity() {
+                next = self.f.previous_inst(inst);
+                continue;
+            }
             let first = self.emitted().last().or(if is_replaced { after } else { Some(inst) });
             if is_replaced {
                 self.erase(inst);
@@ -146,7 +153,7 @@ impl Selector<'_> {
     }
 
     /// Emits what the generic `inst` does, into `results`.
-    #[inline]
+    #[inline(never)]
     fn select_generic(&mut self, inst: Inst, results: &[Reg]) -> Result<(), Refusal> {
         if let Some(application) = self.find_for_root(inst) {
             self.apply(&application, results)
@@ -196,13 +203,17 @@ impl Selector<'_> {
     /// The class in which a value of class `own` is copied to or from the physical register `name`.
     #[inline]
     fn partner(&self, own: ClassId, name: crate::mir::Name) -> ClassId {
-        let Some(&physical) = self.set.registers.get(&name) else { return own };
+        let Some(physical) = self.set.class_of_register(name) else { return own };
         let (a, b) = (self.set.class(own), self.set.class(physical));
         if a.bank == b.bank && a.sub == b.sub { own } else { physical }
     }
 
     /// Gives an instruction that is kept as it is its own copy of each constant that it reads.
+    #[inline]
     fn localize_constants(&mut self, inst: Inst) -> Result<(), Refusal> {
+        if self.f.arg_regs(inst).next().is_none() {
+            return Ok(());
+        }
         for index in 0..self.f.args(inst).len() {
             if let Operand::Reg(value, mode) = self.f.args(inst)[index]
                 && self.is_constant(value)
@@ -219,13 +230,19 @@ impl Selector<'_> {
     /// there they would take a register all through the function. llc merges and hoists the copies.
     #[inline]
     pub(super) fn is_constant(&self, reg: Reg) -> bool {
+        let maker = self.f.maker(reg);
+        maker == Opcode::G_CONSTANT
+            || (maker == Opcode::G_BUILD_VECTOR || maker.has(Traits::CONSTANT)) && self.is_other_constant(reg)
+    }
+
+    #[inline(never)]
+    fn is_other_constant(&self, reg: Reg) -> bool {
         let f = &*self.f;
         let Some(def) = f.def(reg) else { return false };
         let is_literal = |lane| f.literal(lane).is_some() || f.def_by(lane, Opcode::G_IMPLICIT_DEF).is_some();
         match f.opcode(def) {
-            Opcode::G_CONSTANT => true,
             Opcode::G_BUILD_VECTOR => f.arg_regs(def).all(is_literal),
-            opcode => opcode.has(Traits::CONSTANT) && self.target.rematerializes(self.setting.module, f, def),
+            _ => self.target.rematerializes(self.setting.module, f, def),
         }
     }
 
@@ -263,8 +280,8 @@ impl Selector<'_> {
                 self.f.erase(dead);
                 for reg in self.f.arg_regs(dead) {
                     if self.f.use_count(reg) == 0
+                        && self.f.maker(reg).is_generic()
                         && let Some(def) = self.f.def(reg)
-                        && self.f.opcode(def).is_generic()
                         && self.f.is_dead(def)
                     {
                         self.orphans.push(def);

@@ -12,7 +12,14 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
         match expr {
             Expr::Number(value) => Some(Number::Known(*value)),
             Expr::Call(function, args) => self.number_call(*function, args),
-            Expr::Var(var) => Some(Number::Known(self.env.immediate(*var)?.into())),
+            _ => self.other_number(expr),
+        }
+    }
+
+    #[inline(never)]
+    fn other_number(&mut self, expr: &Expr) -> Option<Number<D>> {
+        match expr {
+            Expr::Var(var) => self.env.number(*var),
             Expr::If(parts) => self.choose(parts, Self::number, |d, condition, then, otherwise| {
                 let width = then.width(d).max(otherwise.width(d));
                 Some(Number::Wide(d.choose(condition, &then.wrap(d, width), &otherwise.wrap(d, width))))
@@ -25,6 +32,7 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
         }
     }
 
+    #[inline(never)]
     fn number_call(&mut self, function: Builtin, args: &[Expr]) -> Option<Number<D>> {
         use Builtin as B;
         let d = self.d;
@@ -81,6 +89,13 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
         match expr {
             Expr::Var(var) => self.env.bits(*var, self.lane),
             Expr::Call(function, args) => self.bits_call(*function, args),
+            _ => self.other_bits(expr),
+        }
+    }
+
+    #[inline(never)]
+    fn other_bits(&mut self, expr: &Expr) -> Option<D::Bits> {
+        match expr {
             Expr::Float(value, ty) => Some(self.d.constant(float_bits(*value, self.ty(ty)?.width())?)),
             Expr::If(parts) => self.choose(parts, Self::bits, |d, condition, then, otherwise| {
                 (d.width(then) == d.width(otherwise)).then(|| d.choose(condition, then, otherwise))
@@ -93,6 +108,7 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
         }
     }
 
+    #[inline(never)]
     fn bits_call(&mut self, function: Builtin, args: &[Expr]) -> Option<D::Bits> {
         use Builtin as B;
         let d = self.d;

@@ -9,8 +9,12 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
     /// The value of an expression of sort type.
     #[inline]
     pub fn ty(&mut self, expr: &Expr) -> Option<Llt> {
+        if let Expr::Var(var) = *expr { Some(self.env.ty(var)) } else { self.other_type(expr) }
+    }
+
+    #[inline(never)]
+    fn other_type(&mut self, expr: &Expr) -> Option<Llt> {
         match expr {
-            Expr::Var(var) => Some(self.env.ty(*var)),
             Expr::Type(ty) => Some(*ty),
             Expr::Call(function, args) => self.type_call(*function, args),
             Expr::If(parts) => self.branch(parts).and_then(|taken| self.ty(taken)),

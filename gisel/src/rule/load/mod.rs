@@ -221,6 +221,7 @@ impl FileLoader<'_> {
             pattern,
             when,
             cases,
+            checks: Default::default(),
         })
     }
 

@@ -55,6 +55,7 @@ impl InstructionSet {
             matchers: Default::default(),
             constants: Default::default(),
             address: None,
+            index: Default::default(),
         };
         for (kind, source, record) in records {
             RECORDS[kind].1(&mut set, &record).map_err(|fault| fault.in_source(source))?;

@@ -1,5 +1,7 @@
 //! A target's registers and instructions, as the selector sees them.
 
+use std::sync::OnceLock;
+
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
@@ -139,6 +141,14 @@ impl Kinds {
         other.0 & !self.0 == 0
     }
 
+    /// Whether each position is a register or passed on as it is, so that any argument of its kind fits.
+    #[inline]
+    pub(crate) fn are_plain(self) -> bool {
+        const EACH: u64 =
+            (u64::MAX >> (64 - Kinds::STRIDE * Kinds::MAX_ARGUMENTS)) / ((1 << Kinds::STRIDE) - 1);
+        self.0 & (EACH * (Kinds::IMMEDIATE | Kinds::LOAD | Kinds::MEMORY)) == 0
+    }
+
     /// The same with the first two positions exchanged.
     #[inline]
     pub(crate) fn swapped(self) -> Kinds {
@@ -193,6 +203,25 @@ pub struct InstructionSet {
     pub(crate) constants: IndexMap<Name, i64, FxBuildHasher>,
     /// The native that turns a pointer into an address, and the number of operands in one.
     pub(crate) address: Option<(usize, usize)>,
+    #[serde(skip)]
+    pub(super) index: OnceLock<Index>,
+}
+
+/// Quicker ways into a finished table. A name's number differs from one process to the next, so they aren't stored.
+#[derive(Clone, Debug)]
+pub(super) struct Index {
+    /// By the number of a name: the class that has it, and the class of the physical register that has it.
+    named: Vec<[Option<ClassId>; 2]>,
+    /// By family, and then by [`size_rank`]: the members that may stand for a value of such a size.
+    members: Vec<OnceLock<[Box<[Member]>; SIZE_RANKS]>>,
+}
+
+const SIZE_RANKS: usize = 7;
+
+/// 0 up to a byte, and one more for each doubling.
+#[inline]
+fn size_rank(size: u32) -> usize {
+    ((size.max(8).ilog2() - 3) as usize).min(SIZE_RANKS - 1)
 }
 
 impl InstructionSet {
@@ -212,7 +241,33 @@ impl InstructionSet {
     /// The class called `name`.
     #[inline]
     pub fn class_named(&self, name: Name) -> Option<ClassId> {
-        self.classes.iter().position(|class| class.name == name).map(|index| ClassId(index as u8))
+        match self.index.get() {
+            Some(index) => index.named.get(name.number() as usize)?[0],
+            None => {
+                self.classes.iter().position(|class| class.name == name).map(|index| ClassId(index as u8))
+            }
+        }
+    }
+
+    /// The class of the physical register `name`.
+    #[inline]
+    pub(crate) fn class_of_register(&self, name: Name) -> Option<ClassId> {
+        self.index().named.get(name.number() as usize)?[1]
+    }
+
+    #[inline]
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| {
+            let classes = (0..).zip(&self.classes).map(|(id, class)| (class.name, ClassId(id), 0));
+            let mut named = Vec::new();
+            for (name, class, side) in
+                classes.chain(self.registers.iter().map(|(&name, &class)| (name, class, 1)))
+            {
+                named.resize(named.len().max(name.number() as usize + 1), [None; 2]);
+                named[name.number() as usize][side].get_or_insert(class);
+            }
+            Index { named, members: vec![OnceLock::new(); self.families.len()] }
+        })
     }
 
     /// The names that patterns may give as `defines`, in the table's order.
@@ -264,6 +319,20 @@ impl InstructionSet {
     #[inline]
     pub(crate) fn members(&self, family: FamilyId) -> &[Member] {
         &self.families[family.0 as usize]
+    }
+
+    /// Those of [`Self::members`] that may stand for a value of `size` bits.
+    #[inline]
+    pub(crate) fn members_for(&self, family: FamilyId, size: u32) -> &[Member] {
+        let may_cover = |key, rank| match key {
+            TypeKey::Any => true,
+            TypeKey::Type(ty) => size_rank(Llt::size(ty)) == rank,
+            TypeKey::Size(size) | TypeKey::Vector(size) => size_rank(size) == rank,
+        };
+        let of_rank = |rank| {
+            self.members(family).iter().filter(|member| may_cover(member.key, rank)).copied().collect()
+        };
+        &self.index().members[family.0 as usize].get_or_init(|| std::array::from_fn(of_rank))[size_rank(size)]
     }
 
     /// `features` in the form of [`Member::needs`].

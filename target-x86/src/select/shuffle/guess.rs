@@ -9,7 +9,7 @@ use super::mask::{Byte, HALF, Mask, Source};
 use super::step::{IDENTITY, Step};
 
 /// The newest extension whose shuffles may be used.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub(super) enum Level {
     Sse2,
     Ssse3,

@@ -45,7 +45,7 @@ impl Byte {
 }
 
 /// What is known of a value that a shuffle reads.
-#[derive(Clone, Copy, Default, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Default, Debug)]
 pub(super) struct Source {
     /// Its size in bytes, if it is a scalar that is not yet in an XMM register.
     pub scalar: Option<usize>,

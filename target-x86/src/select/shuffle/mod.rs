@@ -21,7 +21,7 @@ use smallvec::SmallVec;
 use super::register;
 use gather::Gathered;
 use guess::Level;
-use plan::{Plan, Planner};
+use plan::Plan;
 
 fn level(cx: &Selector<'_>) -> Level {
     let levels =
@@ -35,7 +35,7 @@ fn level(cx: &Selector<'_>) -> Level {
 fn planned(cx: &Selector<'_>, root: Inst, absorbs: bool) -> Result<(Gathered, Plan), Refusal> {
     let gathered =
         Gathered::new(cx, root, absorbs).ok_or_else(|| Refusal::new("it does more than move bytes"))?;
-    let plan = Planner::new(level(cx), &gathered.sources).plan(&gathered.mask);
+    let plan = plan::remembered(level(cx), &gathered.sources, &gathered.mask);
     Ok((gathered, plan))
 }
 

@@ -4,6 +4,8 @@
 //! the operands must be. A short search finds the common shuffles. What it misses is taken apart by steps that
 //! each leave something simpler, so every mask has a plan.
 
+use std::cell::RefCell;
+
 use rustc_hash::FxHashMap;
 
 use super::guess::{Guess, Level, Steps};
@@ -14,6 +16,8 @@ use super::step::Step;
 const EFFORT: usize = 20_000;
 /// The most parts for which several ways to take a mask apart are compared.
 const MAX_COMPARED_PARTS: usize = 4;
+/// The most plans that a thread remembers.
+const MAX_REMEMBERED: usize = 1024;
 
 #[derive(Clone, Debug)]
 pub(super) struct Plan {
@@ -41,6 +45,21 @@ impl Plan {
             *best = Some(self);
         }
     }
+}
+
+/// The plan for `mask`. A search is slow, and a program repeats a few shuffles.
+pub(super) fn remembered(level: Level, sources: &[Source], mask: &Mask) -> Plan {
+    type Request = (Level, Vec<Source>, Mask);
+    thread_local! {
+        static PLANS: RefCell<FxHashMap<Request, Plan>> = RefCell::default();
+    }
+    PLANS.with_borrow_mut(|plans| {
+        if plans.len() == MAX_REMEMBERED {
+            plans.clear();
+        }
+        let known = plans.entry((level, sources.to_vec(), *mask));
+        known.or_insert_with(|| Planner::new(level, sources).plan(mask)).clone()
+    })
 }
 
 /// The masks of a step's operands.

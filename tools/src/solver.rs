@@ -43,10 +43,10 @@ impl Args {
             true => vec![command.to_owned()],
             false => command.split_whitespace().map(str::to_owned).collect(),
         };
-        let solver = Solver::new(words).map_err(|error| {
+        let solver = Solver::adopted(words, crate::interrupt::adopt).map_err(|error| {
             Diagnostic::error(error.to_string())
                 .help("`pip install z3-solver` installs z3, and --solver or GISEL_SOLVER names another")
-                .help("`gisel rules check --sample` tests rules without a solver")
+                .help("`gisel rules check` tests rules without a solver")
         })?;
         let prover = Prover::new(solver).timeout(self.timeout.unwrap_or(Prover::TIMEOUT));
         let folder = self.cache.clone().or_else(|| std::env::var_os("GISEL_PROOF_CACHE").map(PathBuf::from));

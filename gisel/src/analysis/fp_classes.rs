@@ -125,6 +125,10 @@ pub(super) fn derive(f: &Function, inst: Inst, reg: Reg, of: &dyn Fn(Reg) -> Fac
             }
             magnitudes | C::POSITIVE_ZERO.only_if(!x.never_zero)
         }
+        // These allow other ways to the result, which may underflow or overflow elsewhere.
+        Opcode::G_FADD | Opcode::G_FSUB if flags.intersects(Flags::CONTRACT | Flags::REASSOC) => C::all(),
+        Opcode::G_FMUL if flags.contains(Flags::REASSOC) => C::all(),
+        Opcode::G_FDIV if flags.contains(Flags::ARCP) => C::all(),
         Opcode::G_FADD | Opcode::G_FSUB => {
             let added = if opcode == Opcode::G_FADD { b } else { b.negated() };
             // Only a sum of two negative zeros is one.

@@ -3,21 +3,21 @@
 use fastrand::Rng;
 
 use super::diagram;
-use super::formula::{Model, Node, Role, Term, Terms};
+use super::formula::{Model, Node, Role, Tape, Term, Terms};
 use super::satisfy::{Satisfiable, enumerate};
 use super::smt::{Theory, query};
 use super::solver::{Answer, Effort, Solver};
 use crate::mir::{
-    Arity, Bits, BooleanContents, Endianness, Flags, FloatPredicate, IntPredicate, Llt, Machine, Opcode,
-    Predicate, Slot, Traits, Types,
+    Arity, Bits, BooleanContents, Endianness, Flags, FloatFormat, FloatPredicate, IntPredicate, Llt, Machine,
+    Opcode, Predicate, Slot, Traits, Types,
 };
 use crate::semantics::interpret::{Partial, sample};
 use crate::semantics::{
-    Arg, Arithmetic, BinaryOp, Concrete, Count, Domain, Evaluation, Execution, Lane, Operation, Value,
-    evaluate,
+    Arg, Arithmetic, BinaryOp, Concrete, Count, Domain, Encoding, Evaluation, Execution, FloatOp, Lane,
+    Operation, Rounding, Value, evaluate,
 };
 
-fn solver() -> Solver {
+pub(super) fn solver() -> Solver {
     let command = std::env::var("GISEL_SOLVER").unwrap_or_else(|_| "z3".to_owned());
     Solver::new(vec![command]).expect("`cargo xtask test` installs z3")
 }
@@ -122,9 +122,8 @@ fn check_with_solver(solver: &Solver, t: &Terms, model: &Model, term: Term, what
     let is_as_modelled = |term: Term| t.equal(&term, &t.constant(model.value(t, term)));
     let given = t.all(t.support(term, |_| true).into_iter().map(is_as_modelled));
     let ask = |formula, theory, forget: bool| {
-        let lowered = t.lower(t.and(&given, &formula), |node: &Node| {
-            forget && (node.is_nonlinear() || node.is_rounded())
-        });
+        let lowered = t
+            .lower(t.and(&given, &formula), |node: &Node| forget && (node.is_nonlinear() || node.is_float()));
         let exact = t.support(lowered, |_| true).len() <= t.support(given, |_| true).len();
         (solver.check(&query(t, lowered, theory, &[]), Effort { seconds: 5.0, incremental: true }), exact)
     };
@@ -207,6 +206,49 @@ fn every_opcode_means_the_same_in_every_domain() {
     assert_eq!(unmodelled.join(" "), expected);
 }
 
+#[test]
+fn floats_that_are_spelt_in_bits_round_as_the_concrete_ones() {
+    use Rounding::*;
+    let mut rng = Rng::with_seed(4);
+    let formats = [16, 32, 64, 80, 128];
+    let mut cases = Vec::new();
+    for width in formats {
+        cases.extend([FloatOp::Add, FloatOp::Mul, FloatOp::Div].map(|op| (op, vec![width; 2], width)));
+        let modes = [TiesToEven, TiesToAway, TowardZero, TowardPositive, TowardNegative];
+        cases.extend(modes.map(|mode| (FloatOp::Integral(mode), vec![width], width)));
+        cases.extend(formats.map(|to| (FloatOp::Convert(TiesToEven), vec![width], to)));
+        for (integer, signed) in [1, 13, 32, 64, 128].into_iter().flat_map(|n| [(n, false), (n, true)]) {
+            cases.extend([
+                (FloatOp::FromInt(signed), vec![integer], width),
+                (FloatOp::ToInt(signed), vec![width], integer),
+            ]);
+        }
+    }
+    for (op, widths, width) in cases {
+        let t = &Terms::default();
+        let args: Vec<Term> = widths.iter().map(|&width| t.unknown(Role::Input, width)).collect();
+        let primitive = t.float(op, &args.iter().collect::<Vec<_>>(), width);
+        let spelt = t.spell_floats(primitive);
+        assert!(!t.beneath(&[spelt]).into_iter().any(|term| t.node(term).is_float()), "{op:?} is not spelt");
+        let tape = Tape::new(t, &[primitive, spelt]);
+        for _ in 0..if args.len() == 2 { 3000 } else { 200 } {
+            let (mut model, size) = (Model::default(), widths[0]);
+            let near = sample::any(&mut rng, size);
+            for &arg in &args {
+                // Operands that share their top bits cancel, and ones near 1 have both whole and broken parts.
+                let noise = sample::integer(&mut rng, size).lshr(rng.u32(..size));
+                let one = FloatFormat::of_width(size)
+                    .map(|format| Encoding::of(format).power_of_two(rng.u32(..70)));
+                let base = [sample::any(&mut rng, size), near.clone(), one.unwrap_or(near.clone())];
+                let sign = Bits::new(size, rng.u64(..2)).shl(size - 1);
+                model.set(t, arg, base[rng.usize(..3)].xor(&sign).xor(&noise.shl(size * rng.u32(..2))));
+            }
+            let values = tape.run(&model);
+            assert_eq!(values[1], values[0], "{op:?} to {width} bits of {model:x?}");
+        }
+    }
+}
+
 /// One random operation on `values`, the same in every domain for the same `seed`.
 fn random_step<D: Domain>(d: &D, seed: u64, values: &[D::Bits]) -> D::Bits {
     use BinaryOp::*;
@@ -256,7 +298,7 @@ fn simplifying_never_changes_a_value() {
         assert!(model.value(t, t.propagate(all)).bit(0), "round {round}");
         let last = holds((&terms[terms.len() - 1], &known[known.len() - 1]));
         for formula in [last, t.not(&last), t.and(&all, &t.not(&last))].into_iter().filter(|_| width <= 4) {
-            match (diagram::decide(t, t.lower(formula, |_| false)), enumerate(t, formula, 8)) {
+            match (diagram::decide(t, t.lower(formula, |_| false), &[], 1 << 20), enumerate(t, formula, 8)) {
                 (Satisfiable::Yes(found), _) => assert!(found.value(t, formula).bit(0), "round {round}"),
                 (drawn, counted) => {
                     assert!(matches!((drawn, counted), (Satisfiable::No, Satisfiable::No)), "round {round}")

@@ -6,7 +6,7 @@
 
 use fastrand::Rng;
 
-use super::formula::{Model, Op, Role, Tape, Term, Terms};
+use super::formula::{Model, Role, Tape, Term, Terms};
 use super::samples::Sampler;
 use super::satisfy::{Oracle, Satisfiable, enumerate};
 use crate::mir::Bits;
@@ -16,6 +16,8 @@ use crate::semantics::{Arithmetic, Domain, Freedom, Lane};
 const EXHAUSTIVE_BITS: u32 = 10;
 const SAMPLES: usize = 48;
 const ROUNDS: usize = 16;
+/// The most permissions whose every combination is tried.
+const MAX_SWITCHES: usize = 4;
 
 /// That new code refines old code.
 #[derive(Default)]
@@ -114,6 +116,12 @@ impl Claim {
 /// A term for each choice.
 type Strategy = Vec<Term>;
 
+fn changed(base: &Strategy, index: usize, option: Term) -> Strategy {
+    let mut strategy = base.clone();
+    strategy[index] = option;
+    strategy
+}
+
 /// The search for strategies under which `violation` is never true.
 struct Game<'a> {
     t: &'a Terms,
@@ -204,21 +212,18 @@ impl<'a> Game<'a> {
         !self.tape.holds(&model)
     }
 
-    /// What is left of the violation once the old code may use any of the strategies.
+    /// What is left of the violation once the old code follows `strategy`.
+    fn under(&self, strategy: &Strategy) -> Term {
+        self.t.substitute(self.violation, self.choices.iter().copied().zip(strategy.iter().copied()))
+    }
+
+    /// The same once it may follow any of the strategies.
     fn residue(&self) -> Term {
-        let under = |strategy: &Strategy| {
-            self.t.substitute(self.violation, self.choices.iter().copied().zip(strategy.iter().copied()))
-        };
-        self.t.propagate(self.t.all(self.strategies.iter().map(under)))
+        self.t.propagate(self.t.all(self.strategies.iter().map(|strategy| self.under(strategy))))
     }
 
     /// Of a few strategies that win at `position`, the one that wins most of `pool`.
     fn invent(&self, position: &Position, pool: &[Position]) -> Option<Strategy> {
-        let changed = |base: &Strategy, index: usize, option: Term| {
-            let mut strategy = base.clone();
-            strategy[index] = option;
-            strategy
-        };
         let near = self.strategies.iter().rev().take(3).flat_map(|base| {
             self.options.iter().enumerate().flat_map(move |(index, options)| {
                 options.iter().map(move |&option| changed(base, index, option))
@@ -260,23 +265,34 @@ impl<'a> Game<'a> {
         Some(true)
     }
 
-    /// Adds each way to use a few permissions. Samples seldom show that a zero's sign must flip, and a model
+    /// Adds the ways to use a few permissions. Samples seldom show that a zero's sign must flip, and a model
     /// in which float arithmetic is forgotten can't be learnt from.
     fn add_permissions(&mut self) {
-        let switches: Vec<usize> =
-            (0..self.choices.len()).filter(|&index| self.t.width(&self.choices[index]) == 1).collect();
-        let has_floats = self
-            .t
-            .beneath(&[self.violation])
-            .into_iter()
-            .any(|term| matches!(self.t.node(term).op, Op::Float(_)));
-        for setting in (1..1u32 << switches.len().min(5)).filter(|_| has_floats && switches.len() <= 4) {
-            let mut strategy = self.strategies[0].clone();
-            for (bit, &index) in switches.iter().enumerate() {
-                strategy[index] = self.t.truth(setting >> bit & 1 == 1);
-            }
-            self.strategies.push(strategy);
+        let t = self.t;
+        let floats = |term| t.beneath(&[term]).into_iter().filter(|&term| t.node(term).is_float()).count();
+        if floats(self.violation) == 0 {
+            return;
         }
+        let taking = |base: &Strategy, index: usize| changed(base, index, t.truth(true));
+        let mut switches: Vec<usize> =
+            (0..self.choices.len()).filter(|&index| t.width(&self.choices[index]) == 1).collect();
+        let mut settings = vec![self.strategies[0].clone()];
+        if switches.len() > MAX_SWITCHES {
+            // Where both sides round alike they share their arithmetic, so there is the least of it.
+            let singles = switches.iter().map(|&index| taking(&settings[0], index));
+            let best =
+                settings.iter().cloned().chain(singles).min_by_key(|setting| floats(self.under(setting)));
+            settings = best.into_iter().collect();
+            let plain = self.under(&settings[0]);
+            switches.retain(|&index| {
+                let other = self.under(&taking(&settings[0], index));
+                other != plain && floats(other) == floats(plain)
+            });
+        }
+        for &index in switches.iter().rev().take(MAX_SWITCHES) {
+            settings.extend(settings.clone().iter().map(|setting| taking(setting, index)));
+        }
+        self.strategies.extend(settings);
     }
 
     fn play(mut self, claim: &Claim, oracle: Option<Oracle<'_>>) -> Outcome {

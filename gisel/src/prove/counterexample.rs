@@ -136,10 +136,12 @@ impl Writer<'_> {
                         .zip(slots)
                         .map(|(arg, slot)| match arg {
                             Input::Reg(handle) => regs[handle].into(),
-                            Input::Imm(value) if slot == Slot::Int => {
-                                Operand::Int(f.intern_bits(&Bits::from_i64(data[0].ty.width(), *value)))
-                            }
-                            Input::Imm(value) => Operand::Imm(*value),
+                            Input::Imm(value) => match self.model.value(self.t, *value) {
+                                bits if slot == Slot::Int => {
+                                    Operand::Int(f.intern_bits(&bits.sext_or_trunc(data[0].ty.width())))
+                                }
+                                bits => Operand::Imm(bits.to_i64().unwrap_or_default()),
+                            },
                             Input::Predicate(predicate) => Operand::Predicate(*predicate),
                             Input::Mask(mask) => Operand::Mask(f.intern_mask(mask)),
                             Input::Block => (*branch.get_or_insert_with(|| f.new_block())).into(),

@@ -13,10 +13,10 @@ use super::formula::{Role, Term, Terms};
 use super::matching::{Asked, Match};
 use super::trace::{Handle, Input, Instruction, Kind, Side, Trace};
 use super::{facts, typing};
-use crate::mir::{self, Flags, Llt, MemAccess, Opcode, Traits};
-use crate::rule::eval::{Environment, Evaluator, Fact};
+use crate::mir::{self, Flags, IntPredicate, Llt, MemAccess, Opcode, Traits};
+use crate::rule::eval::{Environment, Evaluator, Fact, Number};
 use crate::rule::plan::{Item, Plan, PlannedArg};
-use crate::rule::{Access, Case, Form, NodeId, Origin, Product, Rewrite, Var};
+use crate::rule::{Access, Argument, Case, Form, NodeId, Origin, Product, Rewrite, Var};
 use crate::semantics::{
     Arg, Arithmetic, Domain, Execution, Freedom, Lane, Operation, Unmodelled, Value, access, evaluate,
 };
@@ -322,7 +322,7 @@ impl Encoder<'_, '_> {
         let mut args = Vec::new();
         for &var in &node.args {
             let arg = match pattern.variable(var).form {
-                Form::Imm(_) => self.m.immediate(var).map(Input::Imm),
+                Form::Imm(_) => self.m.number(var).map(|value| Input::Imm(value.wrap(self.t, 64))),
                 Form::Predicate(_) => self.m.predicate(var).map(Input::Predicate),
                 Form::Mask(_) => self.m.mask(var).map(Input::Mask),
                 Form::Opaque => Some(Input::Block),
@@ -368,10 +368,11 @@ impl Encoder<'_, '_> {
             Item::Splat(_) | Item::Input(_) => return Err(Stop::Inapplicable),
         };
         let mut args = Vec::new();
-        for arg in &planned.args {
+        for (place, arg) in planned.args.iter().enumerate() {
             args.push(match arg {
                 PlannedArg::Reg(origin) => Input::Reg(self.origin(*origin)?),
-                PlannedArg::Imm(value) => Input::Imm(*value),
+                PlannedArg::Imm(value) => Input::Imm(self.t.int(64, *value)),
+                PlannedArg::Unknown => Input::Imm(self.factor(index, place).ok_or(Stop::Inapplicable)?),
                 PlannedArg::Predicate(predicate) => Input::Predicate(*predicate),
                 PlannedArg::Mask(mask) => Input::Mask(mask.clone()),
                 PlannedArg::Opaque(_) => Input::Block,
@@ -388,6 +389,17 @@ impl Encoder<'_, '_> {
             &step.results,
             place,
         )
+    }
+
+    /// The immediate that the plan left unknown in an argument of a step. The case fires only if it fits.
+    fn factor(&mut self, step: usize, place: usize) -> Option<Term> {
+        let (t, pattern) = (self.t, &self.m.rule.pattern);
+        let Product::Instruction { args, .. } = &self.rewrite.steps[step].product else { return None };
+        let Argument::Imm(expr) = &args[place] else { return None };
+        let exact = Evaluator::new(t, self.m, pattern).number(expr)?;
+        let bits = exact.wrap(t, 64);
+        self.m.premises.push(exact.compare(t, IntPredicate::Eq, &Number::Wide(bits)));
+        Some(bits)
     }
 
     fn undefined_if(&mut self, condition: Term) {
@@ -456,7 +468,7 @@ impl Encoder<'_, '_> {
             (_, args, _) => {
                 let args = args.iter().map(|arg| match arg {
                     Input::Reg(handle) => Ok(Arg::Value(self.trace.value(*handle))),
-                    Input::Imm(value) => Ok(Arg::Imm(t.int(64, *value))),
+                    Input::Imm(value) => Ok(Arg::Imm(*value)),
                     Input::Predicate(predicate) => Ok(Arg::Predicate(*predicate)),
                     Input::Mask(mask) => Ok(Arg::Mask(mask)),
                     Input::Block => Err(Unmodelled::Opcode(opcode)),

@@ -49,7 +49,8 @@ impl Prover {
         after: &Function,
     ) -> Result<Equivalence, String> {
         let (t, mut world) = (&Terms::default(), World::default());
-        let oracle = self.oracle().ok_or("there is no solver")?;
+        let budget = self.product_budget();
+        let oracle = self.oracle(&budget).ok_or("there is no solver")?;
         t.in_source.set(true);
         let old = execute(t, before, program.machine(), &mut world)?;
         t.in_source.set(false);

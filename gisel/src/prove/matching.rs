@@ -22,16 +22,14 @@ pub(super) struct Forks {
     depth: usize,
     /// How many paths came before this one.
     pub count: usize,
-    /// What picks the alternatives, if only a sample of the paths is taken.
+    /// What picks the alternatives, if only a sample of the paths is taken, and how many that has.
     sampler: Option<fastrand::Rng>,
+    samples: usize,
 }
 
-/// The paths in a sample.
-const SAMPLED_PATHS: usize = 24;
-
 impl Forks {
-    pub fn sampled() -> Forks {
-        Forks { sampler: Some(fastrand::Rng::with_seed(0)), ..Forks::default() }
+    pub fn sampled(samples: usize, seed: u64) -> Forks {
+        Forks { sampler: Some(fastrand::Rng::with_seed(seed)), samples, ..Forks::default() }
     }
 
     fn pick<T: Clone>(&mut self, options: &[T]) -> Option<T> {
@@ -50,7 +48,7 @@ impl Forks {
     pub fn advance(&mut self) -> bool {
         self.count += 1;
         if std::mem::take(&mut self.depth) > 0 && self.sampler.is_some() {
-            return self.count < SAMPLED_PATHS;
+            return self.count < self.samples;
         }
         while self.trail.pop_if(|(taken, count)| *taken + 1 >= *count).is_some() {}
         self.trail.last_mut().map(|(taken, _)| *taken += 1).is_some()
@@ -79,8 +77,6 @@ pub(super) struct Match<'a> {
     pub premises: Vec<Term>,
     /// Why this path can't be followed to its end.
     pub stuck: Option<&'static str>,
-    /// Whether some values of an immediate are left untried.
-    pub partial: bool,
     /// The pairs of inputs that were asked to be one register, and whether they are on this path.
     identical: IndexMap<[Var; 2], bool>,
     /// The value on this path of each term that had to be known.
@@ -102,7 +98,6 @@ impl<'a> Match<'a> {
             answers,
             premises,
             stuck: None,
-            partial: false,
             pinned: IndexMap::new(),
             identical: IndexMap::new(),
             immediates,
@@ -184,14 +179,6 @@ impl Environment<Terms> for Match<'_> {
         let options: Vec<i64> = match (self.form(var), node.opcode) {
             (Form::Imm(Some(value)), _) => vec![*value],
             (_, Opcode::G_ASSERT_ALIGN) => (0..width.min(33)).map(|shift| 1 << shift).collect(),
-            (_, Opcode::G_VSCALE | Opcode::G_STEP_VECTOR) if width <= 4 => {
-                (-(1 << (width - 1))..1 << (width - 1)).collect()
-            }
-            (_, Opcode::G_VSCALE | Opcode::G_STEP_VECTOR) => {
-                self.partial = true;
-                let least = i64::MIN >> (64 - width.min(64));
-                vec![0, 1, -1, 6, least, !least]
-            }
             // A fixed-point scale, or anything else that the opcode table leaves open.
             _ if accepted(&i64::MAX) => (0..=width).collect(),
             (_, Opcode::G_IS_FPCLASS) => (0..1 << 10).collect(),
@@ -199,6 +186,15 @@ impl Environment<Terms> for Match<'_> {
         };
         let value = self.forks.pick(&options.into_iter().filter(accepted).collect::<Vec<_>>())?;
         Some(*self.immediates.entry(var).or_insert(value))
+    }
+
+    fn number(&mut self, var: Var) -> Option<Number<Terms>> {
+        match (self.form(var), self.users(var).first()?) {
+            (Form::Imm(None), (node, types)) if node.opcode.info().uses == [Slot::Int] => {
+                Some(Number::Wide(self.answer(Asked::Lane(var, 0), types[0].width().min(64))))
+            }
+            _ => Some(Number::Known(self.immediate(var)?.into())),
+        }
     }
 
     fn predicate(&mut self, var: Var) -> Option<Predicate> {

@@ -19,6 +19,8 @@ mod diagram;
 mod encode;
 mod execute;
 mod facts;
+#[cfg(test)]
+mod float_classes;
 mod formula;
 mod functions;
 mod matching;
@@ -28,9 +30,11 @@ mod samples;
 mod satisfy;
 mod smt;
 mod solver;
+mod split;
 mod trace;
 mod typing;
 
+use std::cell::Cell;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -43,12 +47,15 @@ use self::cache::{Cache, Key};
 use self::satisfy::Oracle;
 use crate::rule::Rule;
 
+const PRODUCTS_PER_SECOND: f64 = 200.0;
+
 /// Checks rules and functions. One prover serves any number of threads.
 pub struct Prover {
     solver: Option<Solver>,
     cache: Cache,
     widths: Option<Vec<u32>>,
     every_typing: bool,
+    is_hasty: bool,
     timeout: Duration,
 }
 
@@ -65,8 +72,14 @@ impl Prover {
             cache: Cache::default(),
             widths: None,
             every_typing: false,
+            is_hasty: false,
             timeout: Prover::TIMEOUT,
         }
+    }
+
+    /// A [tester](Self::tester) that takes few types and few paths, so that it can run at each edit.
+    pub fn hasty_tester() -> Prover {
+        Prover { is_hasty: true, ..Prover::tester() }
     }
 
     /// A prover that asks `solver`.
@@ -98,11 +111,17 @@ impl Prover {
         Prover { timeout, ..self }
     }
 
-    fn oracle(&self) -> Option<Oracle<'_>> {
+    /// How many hard questions about products one typing of a rule, or one function, may ask.
+    fn product_budget(&self) -> Cell<usize> {
+        Cell::new((self.timeout.as_secs_f64() * PRODUCTS_PER_SECOND).ceil() as usize)
+    }
+
+    fn oracle<'a>(&'a self, products_left: &'a Cell<usize>) -> Option<Oracle<'a>> {
         Some(Oracle {
             solver: self.solver.as_ref()?,
             cache: &self.cache,
             seconds: self.timeout.as_secs_f64(),
+            products_left,
         })
     }
 

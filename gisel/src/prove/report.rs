@@ -66,7 +66,9 @@ impl Report {
     pub fn is_proved_up_to(&self, width: u32) -> bool {
         match self.verdict {
             Verdict::Proved => true,
-            Verdict::Undecided(_) => self.undecided_from.is_some_and(|from| from > width),
+            Verdict::Undecided(_) => {
+                !self.types.is_empty() && self.undecided_from.is_some_and(|from| from > width)
+            }
             _ => false,
         }
     }

@@ -21,6 +21,11 @@ const RARE_WIDTHS: [u32; 13] = [8, 9, 12, 16, 24, 32, 48, 64, 80, 96, 128, 256, 
 const MAX_PATHS: usize = 17_000;
 /// The same without a solver.
 const MAX_TESTED_PATHS: usize = 300;
+/// The paths in a sample, and in a hasty tester's.
+const SAMPLED_PATHS: usize = 24;
+const HASTY_PATHS: usize = 3;
+/// A hasty tester's widths: some whose values can be exhausted, and some where boundary values are tried.
+const HASTY_WIDTHS: [u32; 6] = [1, 2, 3, 8, 32, 64];
 /// The most paths in a row on which a case may fail to fire, before the other typings of that width are
 /// passed over.
 const MAX_MISSES: usize = 2000;
@@ -31,6 +36,7 @@ struct Progress {
     /// Whether values were seen on which it fires, and whether some path might have such values.
     fires: bool,
     may_fire: bool,
+    fires_from_3_bits: bool,
     /// The first width that was not settled, and why.
     undecided: Option<(u32, String)>,
 }
@@ -56,13 +62,17 @@ impl Checker<'_> {
         if rule.kind == RuleKind::Pattern {
             return Err(selects());
         }
-        let usual = typings(rule, widths.unwrap_or(&Prover::WIDTHS), widths.unwrap_or(&FLOAT_WIDTHS));
+        let usual = match widths {
+            Some(widths) => typings(rule, widths, widths),
+            None if self.prover.is_hasty => typings(rule, &HASTY_WIDTHS, &HASTY_WIDTHS),
+            None => typings(rule, &Prover::WIDTHS, &FLOAT_WIDTHS),
+        };
         let (mut undecided, mut vacuous) = (Vec::new(), None);
         for (case, number) in rule.cases.iter().zip(1..) {
             let Action::Rewrite(rewrite) = &case.action else { return Err(selects()) };
             let mut progress = Progress::default();
             self.case(case, rewrite, &usual, &mut progress)?;
-            if !progress.fires && !progress.may_fire && widths.is_none() {
+            if !progress.fires && !progress.may_fire && widths.is_none() && !self.prover.is_hasty {
                 self.case(case, rewrite, &typings(rule, &RARE_WIDTHS, &RARE_WIDTHS), &mut progress)?;
             }
             if !progress.fires && !progress.may_fire {
@@ -98,9 +108,16 @@ impl Checker<'_> {
             // Past the point where all could be checked, a sample of the paths is tested.
             let is_sampled =
                 progress.undecided.is_some() && (self.prover.solver.is_some() || typing.width() > 4);
-            let mut forks = if is_sampled { Forks::sampled() } else { Forks::default() };
+            // A hasty tester takes every path only until the case has applied at a width that is not degenerate.
+            let is_hurried = self.prover.is_hasty && (typing.width() < 3 || progress.fires_from_3_bits);
+            let mut forks = match (is_sampled, is_hurried) {
+                (_, true) => Forks::sampled(HASTY_PATHS, self.types.len() as u64),
+                (true, _) => Forks::sampled(SAMPLED_PATHS, 0),
+                _ => Forks::default(),
+            };
             if self.typing(case, rewrite, typing, &mut forks, progress)? {
                 cover.add(typing);
+                progress.fires_from_3_bits |= typing.width() >= 3;
                 let settled = progress.undecided.is_none() || self.prover.solver.is_none();
                 *self.types.entry(typing.describe()).or_insert(true) &= settled;
                 misses.1 = 0;
@@ -120,7 +137,7 @@ impl Checker<'_> {
         forks: &mut Forks,
         progress: &mut Progress,
     ) -> Result<bool, Verdict> {
-        let mut applies = false;
+        let (mut applies, budget) = (false, self.prover.product_budget());
         let give_up = |progress: &mut Progress, why: &str| {
             progress
                 .undecided
@@ -128,7 +145,7 @@ impl Checker<'_> {
         };
         for _ in 0..if self.prover.solver.is_some() { MAX_PATHS } else { MAX_TESTED_PATHS } {
             // Once the solver has given up, wider types would only cost more, so they are tested.
-            let oracle = self.prover.oracle().filter(|_| progress.undecided.is_none());
+            let oracle = self.prover.oracle(&budget).filter(|_| progress.undecided.is_none());
             let t = &Terms::default();
             let mut m = Match::new(t, self.rule, typing, forks);
             match encode(&mut m, case, rewrite) {
@@ -148,9 +165,6 @@ impl Checker<'_> {
                         applies = possible != Some(false);
                     }
                     match if applies { settle(t, &mut encoded, oracle) } else { Outcome::Proved } {
-                        Outcome::Proved if m.partial => {
-                            give_up(progress, "only some values of an immediate are tried")
-                        }
                         Outcome::Proved => {}
                         Outcome::Open if oracle.is_none() => {}
                         Outcome::Open => give_up(progress, "the solver gave up"),

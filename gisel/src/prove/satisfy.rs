@@ -2,20 +2,22 @@
 //!
 //! Only "no" is taken on the solver's word. Values that it offers count once they evaluate to true here.
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use super::cache::{Cache, Key};
 use super::diagram;
-use super::formula::{Model, Node, Op, Role, Tape, Term, Terms};
+use super::formula::{Model, Node, Role, Tape, Term, Terms};
 use super::smt::{self, Theory};
 use super::solver::{Answer, Effort, Solver};
 use crate::mir::Bits;
-use crate::semantics::{Arithmetic, BinaryOp, Domain};
+use crate::semantics::Domain;
 
 /// Up to this many unknown bits, trying every value is the fastest way.
 const ENUMERATED_BITS: u32 = 3;
-/// The most cases that a formula is split into.
-const MAX_CASES: usize = 260;
+/// The steps that the diagrams get before the solver is asked, and about how many they take in a second.
+const QUICK_STEPS: usize = 120_000;
+const STEPS_PER_SECOND: f64 = 1.5e6;
 const GLANCE: Effort = Effort { seconds: 0.02, incremental: true };
 
 pub(super) enum Satisfiable {
@@ -30,6 +32,8 @@ pub(super) struct Oracle<'a> {
     pub solver: &'a Solver,
     pub cache: &'a Cache,
     pub seconds: f64,
+    /// How many more hard questions about products it takes on. Splitting can make very many of one.
+    pub products_left: &'a Cell<usize>,
 }
 
 impl Satisfiable {
@@ -46,6 +50,20 @@ pub(super) fn enumerate(t: &Terms, formula: Term, bits: u32) -> Satisfiable {
     models.find(|model| tape.holds(model)).map_or(Satisfiable::No, Satisfiable::Yes)
 }
 
+/// The answer of the diagrams for `weaker`, which `formula` implies.
+fn draw(t: &Terms, formula: Term, weaker: Term, steps: usize) -> Satisfiable {
+    match diagram::decide(t, weaker, &diagram::steering(t, formula), steps) {
+        Satisfiable::Yes(model) if !model.value(t, formula).bit(0) => Satisfiable::Unknown,
+        answer => answer,
+    }
+}
+
+/// The answer, if it needs neither the solver nor what products and floats compute.
+pub(super) fn sketch(t: &Terms, formula: Term, steps: usize) -> Satisfiable {
+    let lowered = || t.lower(formula, |node| node.is_nonlinear() || node.is_float());
+    enumerate(t, formula, ENUMERATED_BITS).or_else(|| draw(t, formula, lowered(), steps))
+}
+
 impl Oracle<'_> {
     pub fn satisfy(&self, t: &Terms, formula: Term) -> Satisfiable {
         self.climb(t, formula, true)
@@ -55,43 +73,54 @@ impl Oracle<'_> {
         Effort { seconds: self.seconds * share, incremental: false }
     }
 
-    fn climb(&self, t: &Terms, formula: Term, may_split: bool) -> Satisfiable {
+    fn takes_product(&self) -> bool {
+        self.products_left.get().checked_sub(1).map(|left| self.products_left.set(left)).is_some()
+    }
+
+    pub(super) fn climb(&self, t: &Terms, formula: Term, may_split: bool) -> Satisfiable {
         let formula = t.propagate(formula);
         let nodes: Vec<Node> = t.beneath(&[formula]).into_iter().map(|term| t.node(term)).collect();
-        let (nonlinear, rounded) = (nodes.iter().any(Node::is_nonlinear), nodes.iter().any(Node::is_rounded));
-        let shifts = nodes.iter().any(|node| shift_amount(node).is_some());
+        let (nonlinear, floats) = (nodes.iter().any(Node::is_nonlinear), nodes.iter().any(Node::is_float));
+        let shifts = nodes.iter().any(|node| node.shift_amount().is_some());
         let when = |applies: bool, attempt: &dyn Fn() -> Satisfiable| {
             if applies { attempt() } else { Satisfiable::Unknown }
         };
-        let ask = |theory, forget: bool, effort| {
-            let lowered = t.lower(formula, |node| forget && (node.is_nonlinear() || node.is_rounded()));
-            self.ask(t, formula, &smt::query(t, lowered, theory, &[]), effort)
+        let ask = |theory, forget: fn(&Node) -> bool, effort| {
+            self.ask(t, formula, &smt::query(t, t.lower(formula, forget), theory, &[]), effort)
         };
-        let draw = |forget: bool| {
-            let lowered =
-                t.lower(formula, |node| forget && node.is_nonlinear() || matches!(node.op, Op::Float(_)));
-            match diagram::decide(t, lowered) {
-                Satisfiable::Yes(model) if !model.value(t, formula).bit(0) => Satisfiable::Unknown,
-                answer => answer,
-            }
-        };
+        let exactly = |effort| ask(Theory::BitVectors, |_| false, effort);
+        let draw_exactly = |steps| draw(t, formula, t.lower(t.spell_floats(formula), Node::is_float), steps);
+        let patient_steps = (self.seconds * STEPS_PER_SECOND) as usize;
         let is_narrow =
             || t.support(formula, |_| true).iter().map(|unknown| t.width(unknown)).sum::<u32>() <= 20;
-        enumerate(t, formula, ENUMERATED_BITS)
-            .or_else(|| draw(true))
-            .or_else(|| when(nonlinear && is_narrow(), &|| draw(false)))
-            .or_else(|| when(nonlinear, &|| ask(Theory::BitVectors, true, GLANCE)))
-            .or_else(|| when(rounded, &|| ask(Theory::BitVectors, true, self.effort(0.2))))
-            .or_else(|| when(!nonlinear && !rounded, &|| ask(Theory::BitVectors, false, GLANCE)))
-            .or_else(|| when(may_split && (nonlinear || shifts), &|| self.split_constant(t, formula)))
-            .or_else(|| when(nonlinear, &|| ask(Theory::Integers, false, self.effort(0.02))))
+        // No diagram of arithmetic on two unknown floats is small.
+        let is_tangled = || {
+            let inputs = |node: &Node| {
+                let roles = t.beneath(&node.args).into_iter().filter_map(|term| t.as_unknown(term));
+                roles.filter(|(_, role)| *role == Role::Input).count()
+            };
+            nodes.iter().any(|node| node.is_float() && inputs(node) > 1)
+        };
+        let is_hard = |node: &Node| node.is_nonlinear() || node.is_float() || node.shift_amount().is_some();
+        match sketch(t, formula, QUICK_STEPS) {
+            Satisfiable::Unknown if !nonlinear || self.takes_product() => {}
+            answer => return answer,
+        }
+        when(nonlinear && is_narrow(), &|| draw_exactly(QUICK_STEPS))
+            .or_else(|| when(!floats && (nonlinear || shifts), &|| ask(Theory::BitVectors, is_hard, GLANCE)))
+            .or_else(|| when(floats, &|| ask(Theory::BitVectors, is_hard, self.effort(0.2))))
+            .or_else(|| when(!nonlinear && !floats, &|| exactly(GLANCE)))
+            .or_else(|| when(may_split, &|| self.split_unknowns(t, formula, &nodes)))
+            .or_else(|| when(nonlinear, &|| ask(Theory::Integers, |_| false, self.effort(0.02))))
             .or_else(|| when(may_split && shifts, &|| self.split_amount(t, formula, &nodes)))
-            .or_else(|| ask(Theory::BitVectors, false, self.effort(1.0)))
+            .or_else(|| when(!floats || is_tangled(), &|| exactly(self.effort(0.1))))
+            .or_else(|| when(!is_tangled(), &|| draw_exactly(patient_steps)))
+            .or_else(|| exactly(self.effort(1.0)))
     }
 
     /// Whether some values make `formula` true for every value of `bound`.
     pub fn satisfy_for_all(&self, t: &Terms, formula: Term, bound: &[Term]) -> Satisfiable {
-        if t.beneath(&[formula]).into_iter().any(|term| matches!(t.node(term).op, Op::Float(_))) {
+        if t.beneath(&[formula]).into_iter().any(|term| t.node(term).is_float()) {
             return Satisfiable::Unknown;
         }
         let query = smt::query(t, t.lower(formula, |_| false), Theory::BitVectors, bound);
@@ -129,73 +158,4 @@ impl Oracle<'_> {
             Answer::Silent => Satisfiable::Unknown,
         }
     }
-
-    /// Decides `formula` with `term` as each of `values`, and as none of them.
-    fn split(&self, t: &Terms, formula: Term, term: Term, values: &[Bits]) -> Satisfiable {
-        let values: Vec<Term> = values.iter().map(|value| t.constant(value.clone())).collect();
-        let others = t.and(&formula, &t.all(values.iter().map(|value| t.differ(&term, value))));
-        let case = |value: &Term| t.and(&t.substitute(formula, [(term, *value)]), &t.equal(&term, value));
-        let patient = Oracle { seconds: self.seconds / 4.0, ..*self };
-        let mut answers =
-            std::iter::once(others).chain(values.iter().map(case)).map(|case| patient.climb(t, case, false));
-        answers.find(|answer| !matches!(answer, Satisfiable::No)).unwrap_or(Satisfiable::No)
-    }
-
-    /// Splits on a matched constant that can only be a power of two, a mask or the negation of one.
-    fn split_constant(&self, t: &Terms, formula: Term) -> Satisfiable {
-        let easy =
-            |&conjunct: &Term| !t.beneath(&[conjunct]).into_iter().any(|term| t.node(term).is_nonlinear());
-        let conditions = t.all(
-            t.conjuncts(formula)
-                .into_iter()
-                .filter(easy)
-                .filter(|&conjunct| t.support(conjunct, |role| role != Role::Constant).is_empty()),
-        );
-        for constant in t.support(conditions, |_| true) {
-            let width = t.width(&constant);
-            let powers = (0..width).map(|shift| Bits::new(width, 1).shl(shift));
-            let shapes: Vec<Bits> =
-                powers.flat_map(|power| [power.neg(), power.neg().not(), power]).collect();
-            let others = t.all(shapes.iter().map(|shape| t.differ(&constant, &t.constant(shape.clone()))));
-            let escapes = t.and(&conditions, &others);
-            let query = smt::query(t, t.lower(escapes, |_| false), Theory::BitVectors, &[]);
-            if matches!(self.ask(t, escapes, &query, self.effort(0.1)), Satisfiable::No) {
-                let is_possible = |shape: &Bits| {
-                    t.known_truth(&t.substitute(conditions, [(constant, t.constant(shape.clone()))]))
-                        != Some(false)
-                };
-                let values: Vec<Bits> = shapes.into_iter().filter(is_possible).take(MAX_CASES).collect();
-                return self.split(t, formula, constant, &values);
-            }
-        }
-        Satisfiable::Unknown
-    }
-
-    /// Splits on the one unknown that every shift amount comes from, by the bits of it that they read.
-    fn split_amount(&self, t: &Terms, formula: Term, nodes: &[Node]) -> Satisfiable {
-        let amounts: Vec<Term> = nodes.iter().filter_map(shift_amount).collect();
-        let width = amounts.iter().map(|amount| t.width(amount)).max().unwrap_or(0);
-        // The best term to fix is the last one that leaves the fewest amounts unknown.
-        let unknown_after = |&term: &Term| {
-            let fixed =
-                |&amount: &Term| t.known_bits(&t.substitute(amount, [(term, t.like(&term, 1))])).is_some();
-            (amounts.iter().filter(|amount| !fixed(amount)).count(), std::cmp::Reverse(term))
-        };
-        let open =
-            t.beneath(&amounts).into_iter().filter(|term| t.known_bits(term).is_none() && t.width(term) > 1);
-        let Some(term) = open.take(64).min_by_key(unknown_after) else { return Satisfiable::Unknown };
-        let count = (width + 1).min(1 << t.width(&term).min(8));
-        self.split(
-            t,
-            formula,
-            term,
-            &(0..count).map(|value| Bits::new(t.width(&term), value.into())).collect::<Vec<_>>(),
-        )
-    }
-}
-
-/// The amount of a wide shift. It is unknown, since other shifts have become extracts.
-fn shift_amount(node: &Node) -> Option<Term> {
-    let shifts = matches!(node.op, Op::Binary(BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr));
-    (shifts && node.width > 16).then(|| node.args[1])
 }

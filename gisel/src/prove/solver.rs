@@ -1,10 +1,10 @@
 //! The solver: child processes that are kept alive and spoken to in SMT-LIB.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdin, Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
-use std::sync::{Mutex, PoisonError};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use num_bigint::BigUint;
@@ -28,9 +28,13 @@ pub enum SolverError {
     Protocol(String),
 }
 
+/// What is done with each process that is started, so that something else can end it too.
+type Adopt = fn(Child) -> Arc<Mutex<Child>>;
+
 /// An SMT-LIB solver. Each thread that asks at once gets a process of its own.
 pub struct Solver {
     command: Vec<String>,
+    adopt: Adopt,
     identity: String,
     idle: Mutex<Vec<Process>>,
     mishaps: AtomicUsize,
@@ -55,8 +59,9 @@ pub(super) enum Answer {
 }
 
 struct Process {
-    child: Child,
-    input: ChildStdin,
+    child: Arc<Mutex<Child>>,
+    /// A thread does the writing, since a solver that hangs also stops reading.
+    input: Sender<String>,
     output: Receiver<String>,
     /// Whether its context is set up for incremental questions, and how many it has been asked.
     shared: Option<u32>,
@@ -64,29 +69,32 @@ struct Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        let mut child = self.child.lock().unwrap_or_else(PoisonError::into_inner);
+        let _ = child.kill();
+        let _ = child.wait();
     }
 }
 
 impl Process {
-    fn start(command: &[String]) -> std::io::Result<Process> {
+    fn start(command: &[String], adopt: Adopt) -> std::io::Result<Process> {
         let (program, args) = command.split_first().ok_or(std::io::ErrorKind::InvalidInput)?;
         let mut command = Command::new(program);
         let mut child =
             command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-        let (input, stdout) =
+        let (mut stdin, stdout) =
             child.stdin.take().zip(child.stdout.take()).ok_or(std::io::ErrorKind::BrokenPipe)?;
         let (sender, output) = channel();
         std::thread::spawn(move || {
             BufReader::new(stdout).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
-        Ok(Process { child, input, output, shared: None })
+        let (input, pending) = channel::<String>();
+        std::thread::spawn(move || pending.iter().try_for_each(|text| stdin.write_all(text.as_bytes())));
+        Ok(Process { child: adopt(child), input, output, shared: None })
     }
 
     /// The reply to `commands`, unless the process dies or is silent for too long.
     fn ask(&mut self, commands: &str, patience: Duration) -> Result<String, RecvTimeoutError> {
-        let sent = self.input.write_all(format!("{commands}\n(echo \"{END}\")\n").as_bytes());
+        let sent = self.input.send(format!("{commands}\n(echo \"{END}\")\n"));
         sent.map_err(|_| RecvTimeoutError::Disconnected)?;
         let (start, mut reply) = (Instant::now(), String::new());
         loop {
@@ -107,21 +115,27 @@ impl Solver {
     ///
     /// # Errors
     /// Unless it starts and answers a trivial question rightly.
-    pub fn new(mut command: Vec<String>) -> Result<Solver, SolverError> {
+    pub fn new(command: Vec<String>) -> Result<Solver, SolverError> {
+        Solver::adopted(command, |child| Arc::new(Mutex::new(child)))
+    }
+
+    /// As [`Self::new`], handing each process that it starts to `adopt`.
+    #[doc(hidden)]
+    pub fn adopted(mut command: Vec<String>, adopt: Adopt) -> Result<Solver, SolverError> {
         let shown = command.join(" ");
         if matches!(command.as_slice(), [program] if program.rsplit(['/', '\\']).next().is_some_and(|name| name.starts_with("z3")))
         {
             command.push("-in".to_owned());
         }
         let mut process =
-            Process::start(&command).map_err(|error| SolverError::Start(shown.clone(), error))?;
+            Process::start(&command, adopt).map_err(|error| SolverError::Start(shown.clone(), error))?;
         let greeting =
             "(get-info :name)(get-info :version)(set-logic QF_BV)(check-sat)(assert false)(check-sat)";
         let reply = process.ask(greeting, Duration::from_secs(20)).unwrap_or_default();
         let about = reply.strip_suffix("sat\nunsat\n").ok_or(SolverError::Protocol(shown))?;
         let words = about.split('"').skip(1).step_by(2).chain(command[1..].iter().map(String::as_str));
         let identity = words.filter(|word| *word != "-in").collect::<Vec<_>>().join(" ");
-        Ok(Solver { command, identity, idle: Mutex::new(vec![process]), mishaps: AtomicUsize::new(0) })
+        Ok(Solver { command, adopt, identity, idle: Mutex::new(vec![process]), mishaps: AtomicUsize::new(0) })
     }
 
     /// Its name, version and arguments.
@@ -136,7 +150,7 @@ impl Solver {
 
     pub(super) fn check(&self, query: &Query, effort: Effort) -> Answer {
         let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        if let Some(mut process) = idle.or_else(|| Process::start(&self.command).ok())
+        if let Some(mut process) = idle.or_else(|| Process::start(&self.command, self.adopt).ok())
             && let Some(answer) = self.converse(&mut process, query, effort)
         {
             self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(process);

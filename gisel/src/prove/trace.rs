@@ -15,7 +15,8 @@ pub(super) struct Handle {
 #[derive(Clone, Debug)]
 pub(super) enum Input {
     Reg(Handle),
-    Imm(i64),
+    /// An immediate, in 64 bits.
+    Imm(Term),
     Predicate(Predicate),
     Mask(Vec<Option<u32>>),
     /// The block that the matched branch leads to.

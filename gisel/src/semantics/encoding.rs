@@ -58,7 +58,8 @@ impl Encoding {
             .or(&leading_one.shl(self.fraction))
     }
 
-    fn exponent<D: Domain>(self, d: &D, x: &D::Bits) -> D::Bits {
+    /// The biased exponent of `x`.
+    pub(crate) fn exponent<D: Domain>(self, d: &D, x: &D::Bits) -> D::Bits {
         d.extract(x, self.exponent_start, self.exponent_width())
     }
 

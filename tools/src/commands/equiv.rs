@@ -50,10 +50,7 @@ pub(crate) fn run(args: Args, io: &mut Console) -> Result<Status> {
     let (old, new) =
         (Module::new(files::read_source(&args.before)?)?, Module::new(files::read_source(&args.after)?)?);
     let (mut before, after) = (program::functions(&old)?, program::functions(&new)?);
-    if let Some(missing) = args.function.iter().find(|&name| before.iter().all(|f| f.header.name != *name)) {
-        let error = Diagnostic::error(format!("{} has no function `{missing}`", old.source().name()));
-        return Err(error.suggest(missing, before.iter().map(|f| f.header.name.as_str())).into());
-    }
+    args.function.iter().try_for_each(|name| program::require_function(&old, old.source().name(), name))?;
     let defined = before.clone();
     before.retain(|f| args.function.is_empty() || args.function.contains(&f.header.name));
     ensure!(!before.is_empty(), "{} has no function", old.source().name());

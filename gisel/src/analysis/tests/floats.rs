@@ -1,9 +1,9 @@
-//! Floating-point classes, on every half and on pairs of boundary values.
+//! Floating-point classes, on every half. The prover's tests take every pair of halves.
 
-use super::{Outcome, Sample, each_combination};
+use super::{Outcome, Sample};
 use crate::analysis::facts::{Facts, derive};
 use crate::analysis::{FpClasses, KnownBits};
-use crate::mir::{Arity, Bits, Flags, Kind, Llt, Opcode, Operand, Slot, Traits};
+use crate::mir::{Arity, Bits, Flags, Inst, Kind, Llt, Opcode, Operand, Slot};
 use crate::semantics::{Concrete, Encoding};
 
 fn class_of(value: &Bits) -> FpClasses {
@@ -24,91 +24,96 @@ fn every_half_has_its_class_whichever_bits_are_known() {
     }
 }
 
-/// Both ends and the middle of every class.
-fn boundaries(width: u32) -> Vec<u64> {
-    let encoding = Encoding::of_width(width).unwrap();
-    let [infinity, quiet, one] = [encoding.infinity(), encoding.quiet_bit(), encoding.power_of_two(0)]
-        .map(|bits| bits.to_u64().unwrap());
-    let magnitudes = [
-        0,
-        1,
-        2 * quiet - 1,
-        2 * quiet,
-        one - 1,
-        one,
-        infinity - 1,
-        infinity,
-        infinity + 1,
-        infinity + quiet,
-    ];
-    magnitudes.into_iter().flat_map(|magnitude| [magnitude, magnitude | 1 << (width - 1)]).collect()
-}
-
-#[test]
-fn every_float_opcode_is_sound_for_every_class_of_its_arguments() {
-    let mut informative = 0;
-    for opcode in Opcode::all() {
-        let info = opcode.info();
-        if info.arity != Arity::Fixed
-            || info.kinds.is_empty()
-            || info.kinds.iter().any(|&kind| kind != Kind::Float)
-            || !matches!(info.uses, [Slot::Reg(_)] | [Slot::Reg(_), Slot::Reg(_)])
-            || info.traits.contains(Traits::SIDE_EFFECTS)
-            || opcode.name().contains("REDUCE")
-        {
-            continue;
-        }
-        let types = match opcode {
-            Opcode::G_FPEXT => [Llt::S32, Llt::S16],
-            Opcode::G_FPTRUNC => [Llt::S16, Llt::S32],
-            _ => [Llt::S16; 2],
+impl FpClasses {
+    /// Each opcode on floats of which the analysis can say something, with the narrowest types of its result
+    /// and its arguments.
+    pub(crate) fn tracked_instructions() -> Vec<(Opcode, Llt, Vec<Llt>)> {
+        let typed = |opcode: Opcode| {
+            let info = opcode.info();
+            let is_plain = info.arity == Arity::Fixed
+                && matches!((info.defs, info.uses), ([_], [Slot::Reg(_)] | [Slot::Reg(_), Slot::Reg(_)]))
+                && info.kinds.iter().all(|&kind| kind == Kind::Float);
+            let result = if opcode == Opcode::G_FPEXT { Llt::S32 } else { Llt::S16 };
+            let arg = if opcode == Opcode::G_FPTRUNC { Llt::S32 } else { Llt::S16 };
+            is_plain.then(|| (opcode, result, vec![arg; info.uses.len()]))
         };
-        let ty = |slot: &Slot| types[usize::from(*slot == Slot::Reg(1))];
-        for flags in [Flags::empty(), Flags::NNAN | Flags::NINF] {
-            let mut sample = Sample::new();
-            let regs: Vec<_> = info.uses.iter().map(|slot| sample.argument(ty(slot))).collect();
-            let args: Vec<Operand> = regs.iter().map(|&reg| reg.into()).collect();
-            let inst = sample.push(opcode, flags, &info.defs.iter().map(ty).collect::<Vec<_>>(), &args);
-            let width = ty(&info.uses[0]).width();
-            // Every transfer grows with its arguments' classes, so single classes are the hardest test.
-            each_combination(&vec![&boundaries(width)[..]; regs.len()], |values| {
-                let of = |reg| {
-                    let value = values[regs.iter().position(|&arg| arg == reg).unwrap()];
-                    Facts { classes: class_of(&Bits::new(width, value)), ..Facts::unknown(width) }
-                };
-                let classes = derive(&sample.machine, &sample.f, inst, sample.f.result(inst, 0), &of).classes;
-                if let (false, Outcome::Values(results)) = (classes.is_all(), sample.outcome(inst, values)) {
-                    informative += 1;
-                    assert!(
-                        classes.contains(class_of(&results[0])),
-                        "{opcode} of {values:x?} is not in {classes:?}"
-                    );
-                }
-            });
+        let is_tracked = |(opcode, result, args): &(Opcode, Llt, Vec<Llt>)| {
+            !FpClasses::transfer(*opcode, Flags::empty(), *result, args)([FpClasses::POSITIVE_NORMAL; 2])
+                .is_all()
+        };
+        let tracked: Vec<_> = Opcode::all().filter_map(typed).filter(is_tracked).collect();
+        assert!(tracked.len() >= 21, "only {tracked:?} are tracked");
+        tracked
+    }
+
+    /// The classes that the analysis gives an instruction, from those of its arguments.
+    pub(crate) fn transfer(
+        opcode: Opcode,
+        flags: Flags,
+        result: Llt,
+        args: &[Llt],
+    ) -> impl Fn([FpClasses; 2]) -> FpClasses + use<> {
+        let (sample, inst) = instruction(opcode, flags, result, args);
+        move |classes| {
+            let f = &sample.f;
+            let of = |reg| Facts {
+                classes: classes[usize::from(reg != f.arg(inst, 0))],
+                ..Facts::unknown(f.ty(reg).width())
+            };
+            derive(&sample.machine, f, inst, f.result(inst, 0), &of).classes
         }
     }
-    assert!(informative > 4000, "only {informative} facts were checked");
+}
+
+fn instruction(opcode: Opcode, flags: Flags, result: Llt, args: &[Llt]) -> (Sample, Inst) {
+    let mut sample = Sample::new();
+    let args: Vec<Operand> = args.iter().map(|&ty| sample.argument(ty).into()).collect();
+    let inst = sample.push(opcode, flags, &[result], &args);
+    (sample, inst)
+}
+
+/// Checks the facts of a unary `opcode` on each value of `arg`, all of whose bits are known.
+fn check_every_value(opcode: Opcode, result: Llt, arg: Llt) {
+    let (sample, inst) = instruction(opcode, Flags::empty(), result, &[arg]);
+    for value in 0..1 << arg.width() {
+        let of = |_| KnownBits::exactly(arg.width(), value.into()).into();
+        let facts = derive(&sample.machine, &sample.f, inst, sample.f.result(inst, 0), &of);
+        let Outcome::Values(results) = sample.outcome(inst, &[value]) else { panic!("{opcode} has a value") };
+        let bits = results[0].to_u128().unwrap();
+        let has_bits = bits & facts.bits.zeros == 0 && !bits & facts.bits.ones == 0;
+        assert!(has_bits && facts.classes.contains(class_of(&results[0])), "{opcode} of {arg} {value:#x}");
+    }
 }
 
 #[test]
-fn conversions_from_integers_are_sound() {
-    for (opcode, width) in [Opcode::G_SITOFP, Opcode::G_UITOFP]
-        .into_iter()
-        .flat_map(|opcode| [1, 15, 16, 17].map(|w| (opcode, w)))
+fn unary_opcodes_are_sound_on_every_half() {
+    for (opcode, result, _) in
+        FpClasses::tracked_instructions().into_iter().filter(|(.., args)| *args == [Llt::S16])
     {
-        let mut sample = Sample::new();
-        let x = sample.argument(Llt::scalar(width));
-        let inst = sample.push(opcode, Flags::empty(), &[Llt::S16], &[x.into()]);
-        for value in [0, 1, (1 << (width - 1)) - 1, 1 << (width - 1), u64::MAX] {
-            let of = |_| KnownBits::exactly(width, value.into()).into();
-            let classes = derive(&sample.machine, &sample.f, inst, sample.f.result(inst, 0), &of).classes;
-            let Outcome::Values(results) = sample.outcome(inst, &[value]) else {
-                panic!("a conversion has a value")
-            };
+        check_every_value(opcode, result, Llt::S16);
+    }
+}
+
+/// So what is sound for single classes is sound for every set of them.
+#[test]
+fn more_classes_in_an_argument_never_give_fewer_in_the_result() {
+    for (opcode, result, args) in FpClasses::tracked_instructions() {
+        let (transfer, bits) = (FpClasses::transfer(opcode, Flags::empty(), result, &args), 10 * args.len());
+        let sets = |both: usize| [both, both >> 10].map(|set| FpClasses::from_bits_truncate(set as u16));
+        let results: Vec<FpClasses> = (0..1 << bits).map(|both| transfer(sets(both))).collect();
+        for (both, fewer) in results.iter().enumerate() {
             assert!(
-                classes.contains(class_of(&results[0])) && !classes.intersects(FpClasses::NAN),
-                "{opcode} s{width} {value}"
+                (0..bits).all(|class| results[both | 1 << class].contains(*fewer)),
+                "{opcode} {:?}",
+                sets(both)
             );
         }
+    }
+}
+
+#[test]
+fn conversions_to_half_are_sound_on_every_integer() {
+    for opcode in [Opcode::G_SITOFP, Opcode::G_UITOFP] {
+        [1, 15, 16, 17].into_iter().for_each(|width| check_every_value(opcode, Llt::S16, Llt::scalar(width)));
     }
 }

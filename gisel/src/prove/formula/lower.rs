@@ -9,12 +9,14 @@ impl Node {
         matches!(self.op, Op::Binary(B::Mul | B::UDiv | B::URem | B::SDiv | B::SRem)) && self.width > 4
     }
 
+    /// The amount of a wide shift. It is unknown, since other shifts have become extracts.
+    pub fn shift_amount(&self) -> Option<Term> {
+        (matches!(self.op, Op::Binary(B::Shl | B::LShr | B::AShr)) && self.width > 16).then(|| self.args[1])
+    }
+
     /// Whether it is floating-point arithmetic, which takes longer still.
-    pub fn is_rounded(&self) -> bool {
-        matches!(
-            self.op,
-            Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Div | FloatOp::Fma | FloatOp::Sqrt)
-        )
+    pub fn is_float(&self) -> bool {
+        matches!(self.op, Op::Float(_))
     }
 }
 
@@ -22,6 +24,21 @@ impl Terms {
     pub(super) fn expand_nan(&self, result: Term, nan: Term) -> Term {
         let is_nan = Encoding::of_width(self.width(&result)).map(|encoding| encoding.is_nan(self, &result));
         is_nan.map_or(result, |is_nan| self.choose(&is_nan, &nan, &result))
+    }
+
+    /// The result of the float primitive `node`, if it is the NaN where an operand is one, and else `unknown`.
+    fn pass_nan_on(&self, node: &Node, unknown: Term) -> Option<Term> {
+        use FloatOp::*;
+        let Op::Float(op @ (Add | Mul | Div | Fma | Sqrt | Integral(_) | Convert(_))) = node.op else {
+            return None;
+        };
+        let is_nan = |x: &Term| Some(Encoding::of_width(self.width(x))?.is_nan(self, x));
+        let is_given = self.any(node.args.iter().map(is_nan).collect::<Option<Vec<_>>>()?);
+        let number = match op {
+            Integral(_) | Convert(_) => self.expand_nan(unknown, self.like(&unknown, 0)),
+            _ => unknown,
+        };
+        Some(self.choose(&is_given, &self.constant(Encoding::of_width(node.width)?.quiet_nan()), &number))
     }
 
     /// `count` of `bits` by halves, in as few bits as hold it.
@@ -49,6 +66,13 @@ impl Terms {
     /// spell, or that passes `forget`, becomes an unknown function of its arguments.
     pub(in crate::prove) fn lower(&self, root: Term, forget: impl Fn(&Node) -> bool) -> Term {
         let mut calls: Vec<(Node, Term)> = Vec::new();
+        // This lets a signed division and an unsigned one be the same function.
+        let root = self.rewrite(root, |_, node| match node.op {
+            Op::Binary(op @ (B::SDiv | B::SRem)) if forget(node) => {
+                Some(self.by_magnitudes(op, node.args[0], node.args[1]))
+            }
+            _ => None,
+        });
         let lowered = self.rewrite(root, |_, node| {
             let x87 = || node.width == 80 || node.args.iter().any(|arg| self.width(arg) == 80);
             match node.op {
@@ -59,9 +83,10 @@ impl Terms {
                 Op::Float(op) if !matches!(op, FloatOp::Library(..)) && !x87() && !forget(node) => {
                     Some(self.make(node.op.clone(), &node.args, node.width))
                 }
-                _ if matches!(node.op, Op::Float(_)) || forget(node) => {
-                    calls.push((node.clone(), self.unknown(Role::Input, node.width)));
-                    calls.last().map(|(_, result)| *result)
+                _ if node.is_float() || forget(node) => {
+                    let result = self.unknown(Role::Input, node.width);
+                    calls.push((node.clone(), result));
+                    Some(self.pass_nan_on(node, result).unwrap_or(result))
                 }
                 _ => None,
             }

@@ -4,6 +4,7 @@
 
 mod lower;
 mod polynomial;
+mod rounding;
 mod simplify;
 mod tape;
 
@@ -183,6 +184,10 @@ impl Terms {
     /// Whether a term depends on an allocation's bounds or on `vscale`.
     pub fn has_environment(&self) -> bool {
         self.object.get().is_some() || self.vscale.get().is_some()
+    }
+
+    pub fn negate_if(&self, condition: Term, x: Term) -> Term {
+        self.choose(&condition, &self.negate(&x), &x)
     }
 
     pub fn implies(&self, a: Term, b: Term) -> Term {

@@ -73,12 +73,8 @@ impl Terms {
             }
             B::Mul if c.is_power_of_two() => self.shl(&a, &self.int(width, log.into())),
             B::UDiv if c.is_power_of_two() => self.extract(&a, log, width),
-            // SMT-LIB defines these by the unsigned ones.
             B::SDiv | B::SRem if c.abs().is_power_of_two() => {
-                let negate_if = |condition: Term, x: Term| self.choose(&condition, &self.negate(&x), &x);
-                let unsigned = if op == B::SDiv { B::UDiv } else { B::URem };
-                let size = self.binary(unsigned, &negate_if(self.sign(&a), a), &self.constant(c.abs()));
-                negate_if(self.bit_xor(&self.sign(&a), &self.truth(op == B::SDiv && c.is_negative())), size)
+                self.by_magnitudes(op, a, self.constant(c.clone()))
             }
             B::URem if c.is_power_of_two() => self.bit_and(&a, &self.constant(Bits::low_mask(width, log))),
             B::And if c.add(&Bits::new(width, 1)).is_power_of_two() => {
@@ -91,6 +87,16 @@ impl Terms {
             }
             _ => return None,
         })
+    }
+
+    /// A signed quotient or remainder by the unsigned one, as SMT-LIB defines it.
+    pub(super) fn by_magnitudes(&self, op: B, a: Term, b: Term) -> Term {
+        let (unsigned, sign) = match op {
+            B::SDiv => (B::UDiv, self.bit_xor(&self.sign(&a), &self.sign(&b))),
+            _ => (B::URem, self.sign(&a)),
+        };
+        let [a, b] = [a, b].map(|x| self.negate_if(self.sign(&x), x));
+        self.negate_if(sign, self.binary(unsigned, &a, &b))
     }
 
     pub(super) fn simple_equal(&self, a: Term, b: Term) -> Term {
@@ -274,8 +280,25 @@ impl Terms {
         conjuncts
     }
 
+    /// A formula equivalent to `root`, in which an unknown that must equal a constant is that constant.
+    fn fix_unknowns(&self, root: Term) -> Term {
+        let equation = |&conjunct: &Term| {
+            let sides = self.args_of(conjunct, &Op::Compare(IntPredicate::Eq))?;
+            self.as_unknown(sides[0])
+                .and(self.known_bits(&sides[1]))
+                .map(|_| (conjunct, (sides[0], sides[1])))
+        };
+        let (equations, values): (Vec<_>, Vec<_>) = self.conjuncts(root).iter().filter_map(equation).unzip();
+        if values.is_empty() {
+            root
+        } else {
+            self.all(equations.into_iter().chain([self.substitute(root, values)]))
+        }
+    }
+
     /// A formula equivalent to `root`, in which each conjunct takes the others for granted.
-    pub(in crate::prove) fn propagate(&self, mut root: Term) -> Term {
+    pub(in crate::prove) fn propagate(&self, root: Term) -> Term {
+        let mut root = self.fix_unknowns(root);
         for _ in 0..4 {
             let conjuncts = self.conjuncts(root);
             let mut known = FxHashMap::default();

@@ -12,6 +12,13 @@ use crate::semantics::{Concrete, Domain};
 pub(in crate::prove) struct Model(Vec<Option<Bits>>);
 
 impl Model {
+    /// The model that gives each of `unknowns` one of `values`.
+    pub fn of(t: &Terms, unknowns: &[Term], values: Vec<Bits>) -> Model {
+        let mut model = Model::default();
+        unknowns.iter().zip(values).for_each(|(&unknown, value)| model.set(t, unknown, value));
+        model
+    }
+
     pub fn set(&mut self, t: &Terms, unknown: Term, value: Bits) {
         let Some((index, _)) = t.as_unknown(unknown) else { return };
         if self.0.len() <= index {
@@ -81,7 +88,7 @@ impl Tape {
                 Op::Constant(bits) => Some(bits.clone()),
                 _ => op.apply(&Concrete, &[arg(0), arg(1), arg(2)][..slots.len()], *width),
             };
-            values.extend(value);
+            values.push(value.expect("only an unknown has no value"));
         }
         self.roots.iter().map(|&root| values[root as usize].clone()).collect()
     }

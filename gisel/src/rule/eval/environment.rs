@@ -68,6 +68,11 @@ pub trait Environment<D: Domain> {
     fn bits(&mut self, var: Var, lane: u32) -> Option<D::Bits>;
     /// An immediate.
     fn immediate(&mut self, var: Var) -> Option<i64>;
+    /// An immediate as a number. A prover leaves one that only scales a value unknown.
+    #[inline]
+    fn number(&mut self, var: Var) -> Option<Number<D>> {
+        Some(Number::Known(self.immediate(var)?.into()))
+    }
     /// A predicate.
     fn predicate(&mut self, var: Var) -> Option<Predicate>;
     /// A shuffle mask.

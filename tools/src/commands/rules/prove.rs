@@ -10,7 +10,7 @@ use gisel::rule::{Entry, Rule, RuleKind};
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use super::Choice;
+use super::{Choice, Format};
 use crate::console::Console;
 use crate::{Status, files, solver};
 
@@ -51,12 +51,6 @@ pub(crate) struct Args {
     format: Format,
     #[command(flatten)]
     solver: solver::Args,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 fn shard(text: &str) -> Result<(usize, usize), String> {
@@ -160,7 +154,8 @@ fn save(folder: &Path, rule: &Rule, counterexample: &Counterexample) -> Result<(
         rule.name.as_str().chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
     let path = |suffix: &str| folder.join(format!("{name}_{}.{suffix}", rule.instance_index));
     let file = std::path::absolute(rule.source.name())?;
-    let rules = if file.is_file() { format!(" --rules '{}'", file.display()) } else { String::new() };
+    let quoted = shlex::try_quote(&file.to_string_lossy())?.into_owned();
+    let rules = if file.is_file() { format!(" --rules {quoted}") } else { String::new() };
     let command =
         format!("# RUN: gisel opt %s --target generic --passes combine --validate{rules}\n# CHECK: COPY\n");
     files::write_atomic(&path("mir"), [command.as_str(), &counterexample.before])?;

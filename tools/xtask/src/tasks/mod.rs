@@ -6,6 +6,7 @@ mod csmith;
 mod fuzz;
 mod install;
 mod package;
+mod prove;
 mod quality;
 mod speed;
 mod stress;
@@ -25,6 +26,8 @@ pub(crate) enum Task {
     Corpus(corpus::Args),
     Combines(combines::Args),
     Csmith(csmith::Args),
+    /// Prove every built-in rule at every default type, and check the list of those that are not proved
+    Prove,
     Quality(quality::Args),
     Speed(speed::Args),
     Stress(stress::Args),
@@ -41,6 +44,7 @@ impl Task {
             Task::Corpus(args) => corpus::run(args),
             Task::Combines(args) => combines::run(args),
             Task::Csmith(args) => csmith::run(args),
+            Task::Prove => prove::run(),
             Task::Quality(args) => quality::run(args),
             Task::Speed(args) => speed::run(args),
             Task::Stress(args) => stress::run(args),

@@ -29,7 +29,7 @@ Examples:
 
 A comment such as `// allow(shadowed)` in a rule, just above it or at the top of its file silences a lint.";
 
-/// Load rules, run their examples and lint them, with no solver
+/// Load rules, run their examples, lint them and test them on sample values, with no solver
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
@@ -41,7 +41,7 @@ pub(crate) struct Args {
     /// Fail on a warning too
     #[arg(long)]
     deny_warnings: bool,
-    /// Also look for a counterexample among sample values, which is slower
+    /// Test at every default width and on more predicates, immediates and masks, which is slower
     #[arg(long)]
     sample: bool,
     /// How to report
@@ -102,8 +102,11 @@ fn check(args: &Args, io: &mut Console) -> Result<Status> {
     let found = problems.into_iter().flatten();
     let found = found
         .filter(|(lint, report)| *lint != Some(Lint::Cycle) || cycles.insert(report.message().to_owned()));
-    let refuted = records.par_iter().filter(|_| args.sample).filter_map(|ids| refutation(&chosen.book, ids));
-    let found = found.chain(refuted.map(|error| (None, error)).collect::<Vec<_>>());
+    let tester = if args.sample { Prover::tester() } else { Prover::hasty_tester() };
+    let tests: Vec<_> =
+        records.par_iter().filter_map(|ids| test_record(&tester, &chosen.book, ids)).collect();
+    let tested = tests.iter().filter(|outcome| outcome.is_ok()).count();
+    let found = found.chain(tests.into_iter().filter_map(|outcome| Some((None, outcome.err()?))));
     let problems: Vec<Problem> =
         chosen.errors.iter().map(|error| (None, error.clone())).chain(found).collect();
     let errors = problems.iter().filter(|(_, report)| report.severity() == Severity::Error).count();
@@ -111,14 +114,15 @@ fn check(args: &Args, io: &mut Console) -> Result<Status> {
     let examples: usize = examined.iter().map(|examined| examined.examples).sum();
     if args.format == Format::Json {
         let diagnostics: Vec<_> = problems.iter().map(problem_json).collect();
-        let summary = json!({"rules": rules, "examples": examples, "errors": errors, "warnings": warnings, "diagnostics": diagnostics});
+        let summary = json!({"rules": rules, "examples": examples, "tested": tested, "errors": errors, "warnings": warnings, "diagnostics": diagnostics});
         writeln!(io.out, "{summary:#}")?;
     } else {
         problems.iter().for_each(|(_, report)| io.report(report));
         let [rules, examples, errors, warnings] =
             [(rules, "rule"), (examples, "example"), (errors, "error"), (warnings, "warning")]
                 .map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }));
-        writeln!(io.out, "checked {rules} and {examples}: {errors}, {warnings}")?;
+        let tested = if tested > 0 { format!("; {tested} tested on sample values") } else { String::new() };
+        writeln!(io.out, "checked {rules} and {examples}: {errors}, {warnings}{tested}")?;
     }
     Ok(match () {
         () if !chosen.errors.is_empty() => Status::BadInput,
@@ -136,13 +140,23 @@ fn check_record(checker: &Checker<'_>, ids: &[RuleId], texts: &mut Records) -> (
     (examined, problems)
 }
 
-/// A counterexample to the first of the instances `ids` that sample values show to be wrong.
-fn refutation(book: &RuleBook, ids: &[RuleId]) -> Option<Diagnostic> {
-    ids.par_iter().find_map_first(|&id| {
+/// Tests the instances `ids`, and gives a counterexample to the first that is wrong. There is no outcome if none
+/// could be tested.
+fn test_record(tester: &Prover, book: &RuleBook, ids: &[RuleId]) -> Option<Result<(), Diagnostic>> {
+    let test = |&id: &RuleId| {
         let Entry::Rule(rule) = book.entry(id) else { return None };
-        let report = (rule.kind != RuleKind::Pattern).then(|| Prover::tester().check(rule))?;
-        report.diagnostic(rule).filter(|_| matches!(report.verdict, Verdict::Refuted(_)))
-    })
+        let report = (rule.kind != RuleKind::Pattern).then(|| tester.check(rule))?;
+        match report.verdict {
+            // A hasty tester skips widths, so a thorough one may know of a smaller counterexample.
+            Verdict::Refuted(_) => {
+                let thorough = Prover::tester().check(rule);
+                let best = if matches!(thorough.verdict, Verdict::Refuted(_)) { thorough } else { report };
+                best.diagnostic(rule).map(Err)
+            }
+            _ => (!report.types.is_empty()).then_some(Ok(())),
+        }
+    };
+    ids.par_iter().filter_map(test).reduce_with(Result::and)
 }
 
 fn example_hits(chosen: &Chosen, examined: &[Examined]) -> Coverage {

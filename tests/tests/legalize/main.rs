@@ -26,6 +26,9 @@ const TRIALS: u64 = 6;
 
 static PIPELINE: LazyLock<Pipeline<'static>> =
     LazyLock::new(|| Pipeline::new(&X86).passes(standard_pass("legalize")));
+static COMBINED: LazyLock<Pipeline<'static>> = LazyLock::new(|| {
+    Pipeline::new(&X86).passes(["combine", "legalize", "combine"].into_iter().filter_map(standard_pass))
+});
 static LEVELS: LazyLock<Vec<Level>> = LazyLock::new(|| X86::cpus().map(Level::new).collect());
 
 /// One CPU level.
@@ -53,11 +56,17 @@ impl Level {
     }
 }
 
-/// Runs `checks`, and records which rows and lowerings they reach.
-fn counted<T>(checks: impl FnOnce(&Counter<'static>) -> T) -> T {
-    let counter = Counter::new(&PIPELINE);
-    let outcome = checks(&counter);
-    gisel_tools::record_coverage(&counter.coverage()).unwrap();
+/// The passes under test, and what they have reached.
+struct Subject {
+    pipeline: &'static Pipeline<'static>,
+    counter: Counter<'static>,
+}
+
+/// Runs `checks` of `pipeline`, and records which rows and lowerings they reach.
+fn counted<T>(pipeline: &'static Pipeline<'static>, checks: impl FnOnce(&Subject) -> T) -> T {
+    let subject = Subject { pipeline, counter: Counter::new(pipeline) };
+    let outcome = checks(&subject);
+    gisel_tools::record_coverage(&subject.counter.coverage()).unwrap();
     outcome
 }
 
@@ -66,18 +75,16 @@ fn rounds() -> u64 {
 }
 
 /// Whether the runs of `body` before and after legalization could be compared to their end.
-fn check(
-    generator: &mut Generator,
-    body: &str,
-    level: &Level,
-    mut counter: &Counter<'static>,
-) -> Result<bool, String> {
+fn check(generator: &mut Generator, body: &str, level: &Level, subject: &Subject) -> Result<bool, String> {
     let Level { module, legality } = level;
     let before = parse_function(body)
         .and_then(|f| verify(&f).map(|()| f))
         .map_err(|error| format!("bad test: {error}"))?;
     let mut after = before.clone();
-    PIPELINE.run_observed(&mut after, module, &mut counter).map_err(|failure| failure.to_string())?;
+    subject
+        .pipeline
+        .run_observed(&mut after, module, &mut &subject.counter)
+        .map_err(|failure| failure.to_string())?;
     let shown = |problem: String| format!("{problem}\n{}", print_body(&after));
     verify(&after).map_err(|error| shown(error.to_string()))?;
     if let Some(inst) = after.insts().find(|&inst| legality.decide(&after, inst).action != Action::Legal) {
@@ -91,14 +98,7 @@ fn check(
             let pointer = Datum::of(Llt::P0, &Bits::new(64, address));
             setup = setup.register(Name::new(register), pointer).buffer(address, bytes.clone());
         }
-        // As in LLVM, a poison lane may spoil the neighbours with which it is stored as one integer.
-        let expected = program.run(&before, &setup);
-        let is_poison = |reg| {
-            expected.value(reg).is_some_and(|value| {
-                (0..before.ty(reg).lanes()).any(|lane| value.lane(lane as usize).is_none())
-            })
-        };
-        if *expected.end() != End::Returned || before.regs().any(is_poison) {
+        if *program.run(&before, &setup).end() != End::Returned {
             continue;
         }
         match program.compare(&before, &after, &setup) {
@@ -114,13 +114,13 @@ fn check(
 /// Checks a function for each seed, and returns how many were compared.
 fn check_all(
     seeds: Vec<u64>,
-    counter: &Counter<'static>,
+    subject: &Subject,
     make: impl Fn(&mut Generator, u64) -> String + Sync,
 ) -> Result<usize, String> {
     let outcomes = seeds.into_par_iter().map(|seed| {
         let mut generator = Generator::new(seed);
         let (body, level) = (make(&mut generator, seed), Level::of(seed));
-        let outcome = check(&mut generator, &body, level, counter);
+        let outcome = check(&mut generator, &body, level, subject);
         outcome.map(usize::from).map_err(|problem| format!("seed {seed}:\n{body}\n{problem}"))
     });
     let (passed, failed): (Vec<_>, Vec<_>) = outcomes.partition(Result::is_ok);
@@ -159,8 +159,8 @@ fn seeds_for(opcode: Opcode) -> Vec<u64> {
 
 #[test]
 fn each_opcode_keeps_its_meaning_at_odd_types() {
-    let problem = |opcode, counter: &Counter<'static>| {
-        let outcome = check_all(seeds_for(opcode), counter, |generator, _| {
+    let problem = |opcode, subject: &Subject| {
+        let outcome = check_all(seeds_for(opcode), subject, |generator, _| {
             generator.instruction(opcode);
             generator.finish(usize::MAX)
         });
@@ -169,24 +169,16 @@ fn each_opcode_keeps_its_meaning_at_odd_types() {
             outcome => outcome.err().map(|problem| format!("==== {opcode}: {problem}")),
         }
     };
-    let problems: Vec<String> =
-        counted(|counter| pure_opcodes().into_iter().filter_map(|opcode| problem(opcode, counter)).collect());
+    let problems: Vec<String> = counted(&PIPELINE, |subject| {
+        pure_opcodes().into_iter().filter_map(|opcode| problem(opcode, subject)).collect()
+    });
     assert!(problems.is_empty(), "{}", problems.join("\n"));
 }
 
-#[test]
-fn artifacts_fold_in_any_order() {
-    let moves_bits = |opcode: &Opcode| {
-        let words = [
-            "EXT", "TRUNC", "CAST", "MERGE", "VECTOR", "INSERT", "PTR", "SELECT", "CMP", "G_AND", "G_ADD",
-            "FREEZE", "FNEG",
-        ];
-        words.iter().any(|word| opcode.name().contains(word))
-    };
-    let opcodes: Vec<Opcode> = pure_opcodes().into_iter().filter(moves_bits).collect();
-    let count = 900 * rounds();
-    let compared = counted(|counter| {
-        check_all((0..count).collect(), counter, |generator, seed| {
+/// Checks `pipeline` on `count` functions that each chain some of `opcodes`.
+fn check_chains(pipeline: &'static Pipeline<'static>, opcodes: &[Opcode], count: u64) {
+    let compared = counted(pipeline, |subject| {
+        check_all((0..count).collect(), subject, |generator, seed| {
             let mut rng = fastrand::Rng::with_seed(seed);
             for _ in 0..rng.u32(2..9) {
                 generator.instruction(opcodes[rng.usize(..opcodes.len())]);
@@ -199,4 +191,24 @@ fn artifacts_fold_in_any_order() {
     });
     let compared = compared.unwrap_or_else(|problem| panic!("{problem}"));
     assert!(compared as u64 > count / 2, "only {compared} of {count} functions were compared");
+}
+
+/// The artifacts, and a few opcodes for them to stand between.
+fn bit_movers() -> Vec<Opcode> {
+    let words = [
+        "EXT", "TRUNC", "CAST", "MERGE", "VECTOR", "INSERT", "PTR", "SELECT", "CMP", "G_AND", "G_ADD",
+        "FREEZE", "FNEG",
+    ];
+    let moves_bits = |opcode: &Opcode| words.iter().any(|word| opcode.name().contains(word));
+    pure_opcodes().into_iter().filter(moves_bits).collect()
+}
+
+#[test]
+fn artifacts_fold_in_any_order() {
+    check_chains(&PIPELINE, &bit_movers(), 900 * rounds());
+}
+
+#[test]
+fn combining_before_and_after_keeps_the_meaning() {
+    check_chains(&COMBINED, &[bit_movers(), pure_opcodes()].concat(), 600 * rounds());
 }

@@ -2,20 +2,20 @@
 
 use gisel::mir::Opcode;
 
-use crate::{Level, check, counted};
+use crate::{Level, PIPELINE, check, counted};
 use gisel_tests::generate::Generator;
 
 /// Checks each `body`, which has a pointer to 320 random bytes in `%0`, to room for a result in `%1`, and a
 /// random byte in `%byte`.
 fn check_bodies(bodies: impl IntoIterator<Item = String>) {
-    counted(|counter| {
+    counted(&PIPELINE, |subject| {
         for (seed, body) in (0..).zip(bodies) {
             let mut generator = Generator::new(seed);
             generator.reserve(320);
             let body = generator
                 .finish(0)
                 .replace("RET 0", &format!("%byte:_(s8) = G_LOAD %0 :: (load (s8))\n{body}\nRET 0"));
-            let compared = check(&mut generator, &body, Level::of(seed), counter);
+            let compared = check(&mut generator, &body, Level::of(seed), subject);
             assert!(compared.unwrap_or_else(|problem| panic!("{body}\n{problem}")), "never compared: {body}");
         }
     });
@@ -58,6 +58,41 @@ fn accesses_extend_and_truncate() {
         forms.map(|(load, loaded, stored)| {
             format!("%v:_({value}) = {load} %0 :: (load ({loaded}), align 1)\nG_STORE %v, %1 :: (store ({stored}), align 1)")
         })
+    }));
+}
+
+#[test]
+fn a_poison_lane_spoils_only_its_own_bytes() {
+    let shapes = [(2, 8), (3, 8), (4, 8), (7, 16), (2, 32), (3, 24), (12, 2)];
+    check_bodies(shapes.into_iter().flat_map(|(lanes, width)| {
+        let (ty, lane) = (format!("<{lanes} x s{width}>"), format!("s{width}"));
+        let start = format!(
+            "%x:_({lane}) = G_LOAD %0 :: (load ({lane}), align 1)
+             %far:_({lane}) = G_CONSTANT i{width} -1
+             %poison:_({lane}) = G_SHL %x, %far
+             %built:_({ty}) = G_BUILD_VECTOR %poison{}
+             %sum:_({ty}) = G_ADD %built, %built",
+            ", %x".repeat(lanes - 1)
+        );
+        ["built", "sum"].map(|value| format!("{start}\nG_STORE %{value}, %1 :: (store ({ty}), align 1)"))
+    }));
+}
+
+#[test]
+fn the_spare_lanes_of_a_shuffle_spoil_no_quad() {
+    // Only the low bits are given, and a quad's arithmetic takes it whole from a vector register.
+    check_bodies([32, 64].into_iter().flat_map(|width| {
+        let (ty, lane) = (format!("<{} x s{width}>", 128 / width), format!("s{width}"));
+        let body = format!(
+            "%v:_({ty}) = G_LOAD %0 :: (load ({ty}), align 1)
+             %first:_({lane}), %second:_({lane}){} = G_UNMERGE_VALUES %v
+             %quad:_(s128) = G_ANYEXT %second
+             %negated:_(s128) = G_FNEG %quad
+             %low:_({lane}) = G_TRUNC %negated
+             G_STORE %low, %1 :: (store ({lane}), align 1)",
+            if width == 32 { ", %third:_(s32), %fourth:_(s32)" } else { "" }
+        );
+        [body.clone(), body.clone(), body]
     }));
 }
 

@@ -45,3 +45,13 @@ fn a_block_may_have_many_odd_phis_and_libcalls() {
     }
     assert_eq!(count_after(&body, Opcode::named("CALL64pcrel32")), COUNT);
 }
+
+#[test]
+fn a_block_may_have_many_loops() {
+    let mut body = "%p:_(p0) = COPY $rdi\n%0:_(s32) = COPY $esi\n".to_owned();
+    for (last, next) in (0..COUNT).zip(1..) {
+        writeln!(body, "%{next}:_(s32) = G_ATOMICRMW_NAND %p, %{last} :: (load store seq_cst (s32))")
+            .unwrap();
+    }
+    assert_eq!(count_after(&body, Opcode::G_BRCOND), COUNT);
+}

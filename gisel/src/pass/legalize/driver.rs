@@ -44,6 +44,8 @@ pub struct Legalizer<'a, 'f> {
     pub(super) host: &'a mut dyn Host,
     pub(super) lineage: SecondaryMap<Inst, Lineage>,
     pub(super) deferred: Vec<Inst>,
+    /// The instructions that become loops. A loop moves the rest of its block, so the last is built first.
+    pub(super) loops: Vec<(Inst, native::Lowering)>,
     /// Legal instructions that are to be narrowed all the same.
     pub(super) demoted: Vec<Inst>,
     /// The instructions that must stay inside a call sequence, once those have been made contiguous.
@@ -74,6 +76,7 @@ impl<'a, 'f> Legalizer<'a, 'f> {
             host,
             lineage: SecondaryMap::new(),
             deferred: Vec::new(),
+            loops: Vec::new(),
             demoted: Vec::new(),
             pinned: None,
             last_phis: SecondaryMap::new(),
@@ -106,6 +109,10 @@ impl<'a, 'f> Legalizer<'a, 'f> {
         loop {
             while let Some(inst) = self.work.pop().or_else(|| self.recheck.pop()) {
                 self.attempt(inst, Self::visit)?;
+            }
+            if let Some((inst, lowering)) = self.loops.pop() {
+                self.attempt(inst, lowering)?;
+                continue;
             }
             if let Some(carrier) = self.demoted.pop() {
                 // Each is as far from a cycle as the first, however long the chain of them is.

@@ -28,9 +28,19 @@ const UPDATES: [(Opcode, Opcode); 16] = [
 ];
 
 impl Legalizer<'_, '_> {
+    pub(super) fn postpone_division(&mut self, inst: Inst) -> Result<(), Refusal> {
+        self.loops.push((inst, |this, inst| this.long_division(inst)));
+        Ok(())
+    }
+
+    pub(super) fn postpone_cmpxchg(&mut self, inst: Inst) -> Result<(), Refusal> {
+        self.loops.push((inst, |this, inst| this.cmpxchg_loop(inst)));
+        Ok(())
+    }
+
     /// Builds a loop before `inst` whose variables start as `initial`. `body` gives their next values and
     /// whether to stop; the last values are returned.
-    pub(super) fn repeat<const N: usize>(
+    fn repeat<const N: usize>(
         &mut self,
         inst: Inst,
         initial: [Reg; N],
@@ -58,7 +68,7 @@ impl Legalizer<'_, '_> {
     }
 
     /// Division of the magnitudes, one bit at a time.
-    pub(super) fn long_division(&mut self, inst: Inst) -> Result<(), Refusal> {
+    fn long_division(&mut self, inst: Inst) -> Result<(), Refusal> {
         use Opcode as O;
         let (signed, results) = match self.b.f.opcode(inst) {
             opcode @ (O::G_SDIV | O::G_UDIV) => (opcode == O::G_SDIV, 0..1),
@@ -130,7 +140,7 @@ impl Legalizer<'_, '_> {
         Ok(b.select(condition, then, otherwise))
     }
 
-    pub(super) fn cmpxchg_loop(&mut self, inst: Inst) -> Result<(), Refusal> {
+    fn cmpxchg_loop(&mut self, inst: Inst) -> Result<(), Refusal> {
         let (opcode, access) = (self.b.f.opcode(inst), self.access(inst)?);
         let (&[pointer, operand], true) =
             (&self.b.f.arg_regs(inst).collect::<Regs>()[..], self.b.f.results(inst).len() == 1)

@@ -123,6 +123,11 @@ impl Legalizer<'_, '_> {
         if opcode == Opcode::G_STORE {
             let mut value = self.reinterpret(ty.to_integer(), self.b.f.arg(inst, 0));
             value = self.b.cast(Opcode::G_TRUNC, stored, value);
+            // Poison spreads through an integer, but in memory only through a byte.
+            let joins_lanes = |&(_, piece): &(u32, Llt)| piece.width() > stored.width();
+            if stored.is_vector() && bytes > 1 && (!has_whole_lanes || pieces.iter().any(joins_lanes)) {
+                value = self.freeze_lanes(value);
+            }
             if !has_whole_lanes {
                 value = self.reinterpret(packed, value);
                 value = self.b.cast(Opcode::G_ZEXT, whole, value);
@@ -147,6 +152,24 @@ impl Legalizer<'_, '_> {
         value = self.b.cast(extend, ty.to_integer(), value);
         value = self.reinterpret(ty, value);
         self.finish(inst, &[value])
+    }
+
+    /// `vector`, such that no lane is poison unless all are. What only moves bits can still be seen through.
+    fn freeze_lanes(&mut self, vector: Reg) -> Reg {
+        let f = &*self.b.f;
+        if f.def_by(vector, Opcode::G_BITCAST).is_some_and(|cast| !f.ty(f.arg(cast, 0)).is_vector()) {
+            return vector;
+        }
+        let Some(build) = f.def_by(vector, Opcode::G_BUILD_VECTOR) else {
+            return self.b.unary(Opcode::G_FREEZE, vector);
+        };
+        let mut lanes: Regs = f.arg_regs(build).collect();
+        for lane in &mut lanes {
+            if self.b.f.literal(*lane).is_none() {
+                *lane = self.b.unary(Opcode::G_FREEZE, *lane);
+            }
+        }
+        self.b.combine(self.ty(vector), &lanes)
     }
 
     fn extract(&mut self, ty: Llt, whole: Reg, offset: u32) -> Reg {

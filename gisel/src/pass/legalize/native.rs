@@ -4,7 +4,7 @@
 use super::{Legalizer, Refusal};
 use crate::mir::{Inst, Name};
 
-type Lowering = fn(&mut Legalizer<'_, '_>, Inst) -> Result<(), Refusal>;
+pub(super) type Lowering = fn(&mut Legalizer<'_, '_>, Inst) -> Result<(), Refusal>;
 
 macro_rules! lowerings {
     ($($name:literal => $method:ident,)*) => {
@@ -26,8 +26,8 @@ lowerings! {
     "fixed_steps" => fixed_steps,
     "generic_intrinsic" => generic_intrinsic,
     "unindex" => unindex,
-    "long_division" => long_division,
-    "cmpxchg_loop" => cmpxchg_loop,
+    "long_division" => postpone_division,
+    "cmpxchg_loop" => postpone_cmpxchg,
     "cmpxchg_by_compare" => cmpxchg_by_compare,
     "atomic_sub_by_add" => atomic_sub_by_add,
     "classify_bits" => classify_bits,

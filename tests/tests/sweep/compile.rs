@@ -30,7 +30,8 @@ pub struct Compiled {
     /// An index into [`CPUS`].
     pub level: usize,
     pub route: Route,
-    generic: Function,
+    /// What the interpreter runs.
+    pub meaning: Function,
     pub selected: Function,
     /// The rules that fired, by index, each with its case.
     pub fired: BTreeSet<(usize, usize)>,
@@ -41,7 +42,7 @@ impl Compiled {
     /// The same, with those of the generator's inputs on which it is defined.
     pub fn with_trials(mut self, generator: &mut Generator) -> Compiled {
         let inputs = (0..TRIALS).map(|trial| generator.buffers(trial < 2));
-        self.trials = inputs.filter_map(|buffers| Trial::new(&self.generic, buffers)).collect();
+        self.trials = inputs.filter_map(|buffers| Trial::new(&self.meaning, buffers)).collect();
         self
     }
 }
@@ -65,10 +66,19 @@ pub struct Compiler<'a> {
 
 /// The start of a MIR file whose functions have these names and run on `cpu`.
 pub fn module_head(names: impl IntoIterator<Item = String>, cpu: &str) -> String {
-    let define = |name| format!("  define void @{name}(ptr %0, ptr %1) #0 {{\n    unreachable\n  }}\n");
+    let blocks = "    unreachable\n  one:\n    unreachable\n  two:\n    unreachable\n";
+    let define = |name| format!("  define void @{name}(ptr %0, ptr %1) #0 {{\n{blocks}  }}\n");
     let functions: String = names.into_iter().map(define).collect();
     let triple = "target triple = \"x86_64-unknown-linux-gnu\"";
-    format!("--- |\n  {triple}\n{functions}  attributes #0 = {{ nounwind \"target-cpu\"=\"{cpu}\" }}\n...\n")
+    let attributes = format!("attributes #0 = {{ nounwind \"target-cpu\"=\"{cpu}\" }}");
+    format!("--- |\n  {triple}\n{}{functions}  {attributes}\n...\n", globals())
+}
+
+/// The IR of the variables that functions may read.
+pub fn globals() -> String {
+    let masks: Vec<String> = (0..64).map(|count| format!("i64 {}", (1u64 << count) - 1)).collect();
+    let masks = format!("@masks64 = internal constant [64 x i64] [{}], align 8", masks.join(", "));
+    format!("  {masks}\n  @exported = constant i64 1234567890123, align 8\n")
 }
 
 impl Compiler<'_> {
@@ -97,15 +107,27 @@ impl Compiler<'_> {
     }
 
     pub fn compile(&self, body: String, level: usize, route: Route) -> Result<Compiled, String> {
+        let generic =
+            parse_function(&body).map_err(|error| format!("{body}the generator is wrong: {error}"))?;
+        self.select(body, generic, level, route)
+    }
+
+    /// Compiles `generic`, which was read from `body`.
+    pub fn select(
+        &self,
+        body: String,
+        generic: Function,
+        level: usize,
+        route: Route,
+    ) -> Result<Compiled, String> {
         let failure = |why: String| format!("{body}{} {route:?}: {why}", CPUS[level]);
-        let generic = parse_function(&body).and_then(|f| verify(&f).map(|()| f));
-        let generic = generic.map_err(|error| failure(format!("the generator is wrong: {error}")))?;
+        verify(&generic).map_err(|error| failure(format!("the generator is wrong: {error}")))?;
         let (mut selected, mut fired, mut counter) =
             (generic.clone(), Fired(BTreeSet::new()), &self.counters[route as usize]);
         let mut observers: Vec<&mut dyn Observer> = vec![&mut fired, &mut counter];
         let outcome =
             self.pipelines[route as usize].run_observed(&mut selected, &self.modules[level], &mut observers);
         outcome.map_err(|error| failure(error.to_string()))?;
-        Ok(Compiled { body, level, route, generic, selected, fired: fired.0, trials: Vec::new() })
+        Ok(Compiled { body, level, route, meaning: generic, selected, fired: fired.0, trials: Vec::new() })
     }
 }

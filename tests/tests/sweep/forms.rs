@@ -107,12 +107,14 @@ pub fn branch(g: &mut Generator, condition: usize, ty: Llt, [yes, no]: [usize; 2
 /// Gives the boolean `value` to one of its usual readers, whose results are to be stored.
 pub fn read_boolean(g: &mut Generator, value: usize) {
     let ty = Llt::scalar(g.pick(&[8, 16, 32, 64]));
-    let [a, b] = [(); 2].map(|()| operand(g, ty, Content::Integer));
-    let result = match g.rng.u8(..6) {
+    // A branch that follows no load lets an update of memory wait for it.
+    let form = g.rng.u8(..7);
+    let [a, b] = [1, 2].map(|n| if form == 4 { number(g, ty, n) } else { operand(g, ty, Content::Integer) });
+    let result = match form {
         0 => build(g, ty, "G_ZEXT", &[value]),
         1 => build(g, ty, "G_SEXT", &[value]),
         2 => build(g, ty, "G_SELECT", &[value, a, b]),
-        3 => branch(g, value, ty, [a, b], ""),
+        3 | 4 => branch(g, value, ty, [a, b], ""),
         _ => g.define(&[ty, Llt::S1], &format!("G_UADDE %{a}, %{b}, %{value}")),
     };
     g.values.push((result, ty));

@@ -8,6 +8,7 @@ mod native;
 mod patterns;
 mod trial;
 mod vectors;
+mod written;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -22,20 +23,6 @@ use compile::{Compiled, Compiler, Route};
 const BATCH: usize = 250;
 /// How many cases and instances of patterns one round may miss. Some need a rare draw.
 const MAX_COLD: usize = 25;
-/// The patterns that need a symbol, or machine state that the interpreter lacks. The programs in `tests/programs`
-/// and `tests/hazards` run them.
-const NOT_GENERATED: &[&str] = &[
-    "computed_jump",
-    "jump_table",
-    "local_address",
-    "low_bits_by_table",
-    "global_address",
-    "cycle_counter",
-    "stack_save",
-    "stack_restore",
-    "get_rounding",
-    "set_rounding",
-];
 
 fn rounds() -> Range<u64> {
     let parse = |text: String| {
@@ -129,10 +116,13 @@ fn vectors_move_their_lanes_as_the_interpreter_does() {
 
 #[test]
 fn selection_patterns_fire_and_compute_what_the_interpreter_does() {
-    let fired = sweep("patterns", patterns::witnesses);
+    let fired = sweep("patterns", |compiler, round| {
+        written::functions(compiler, round).into_iter().chain(patterns::witnesses(compiler, round)).collect()
+    });
     Compiler::with(|compiler| {
         let cold = patterns::cold(compiler, &fired);
         println!("of {} instances of patterns, these never ran: {cold:#?}", compiler.patterns().count());
+        assert_eq!(patterns::unfired(compiler, &fired), [""; 0], "these patterns never ran at all");
         assert!(cold.len() <= MAX_COLD, "the sweep must learn to reach more of them");
     });
 }

@@ -41,7 +41,8 @@ fn run(batch: &[Compiled], folder: &Path) -> Result<Vec<(usize, String)>> {
     for (index, function) in batch.iter().enumerate() {
         let mut f = function.selected.clone();
         f.header.name = name(index);
-        mir += &print_function(&f).replacen("\nbody:", "\ntracksRegLiveness: true\nbody:", 1);
+        let text = print_function(&f).replace("blockaddress(@f,", &format!("blockaddress(@{},", name(index)));
+        mir += &text.replacen("\nbody:", "\ntracksRegLiveness: true\nbody:", 1);
     }
     fs::write(folder.join("batch.mir"), mir)?;
     output(limited("sh", 600).args(["-c", LLC]).current_dir(folder))?;

@@ -9,7 +9,6 @@ use gisel::rule::{Form, Node, NodeId, Pattern, Rule, Var};
 use gisel_tests::generate::{Content, Generator};
 use rayon::prelude::*;
 
-use crate::NOT_GENERATED;
 use crate::compile::{Compiled, Compiler, Route};
 use crate::forms::{self, number};
 
@@ -19,11 +18,23 @@ const ATTEMPTS: u64 = 1500;
 const PATIENCE: u64 = 20;
 /// How many functions that fire it each case of each instance gets in a round, at most.
 const WITNESSES: usize = 2;
+/// The opcodes that need a symbol, a frame or the processor's state. `written.mir` has them.
+const WRITTEN: [Opcode; 9] = [
+    Opcode::G_BRINDIRECT,
+    Opcode::G_BRJT,
+    Opcode::G_FRAME_INDEX,
+    Opcode::G_GLOBAL_VALUE,
+    Opcode::G_READCYCLECOUNTER,
+    Opcode::G_STACKSAVE,
+    Opcode::G_STACKRESTORE,
+    Opcode::G_GET_ROUNDING,
+    Opcode::G_SET_ROUNDING,
+];
 
 /// The instances of each pattern, with their indices.
 fn records<'a>(compiler: &'a Compiler<'_>) -> BTreeMap<&'a str, Vec<(usize, &'a Rule)>> {
     let mut records = BTreeMap::<&str, Vec<_>>::new();
-    for (id, rule) in compiler.patterns().filter(|(_, rule)| !NOT_GENERATED.contains(&rule.name.as_str())) {
+    for (id, rule) in compiler.patterns() {
         records.entry(rule.name.as_str()).or_default().push((id, rule));
     }
     records
@@ -44,9 +55,18 @@ pub fn cold(compiler: &Compiler<'_>, fired: &BTreeSet<(usize, usize)>) -> Vec<St
     cold
 }
 
-/// Functions that fire the instances and the cases of each pattern.
+/// The patterns of which nothing is among `fired`.
+pub fn unfired<'a>(compiler: &'a Compiler<'_>, fired: &BTreeSet<(usize, usize)>) -> Vec<&'a str> {
+    let has_fired = |&(id, _): &(usize, &Rule)| fired.range((id, 0)..(id + 1, 0)).next().is_some();
+    let unfired = records(compiler).into_iter().filter(|(_, instances)| !instances.iter().any(has_fired));
+    unfired.map(|(name, _)| name).collect()
+}
+
+/// Functions that fire the instances and the cases of each pattern that needs no written function.
 pub fn witnesses(compiler: &Compiler<'_>, round: u64) -> Vec<Result<Compiled, String>> {
-    records(compiler).into_par_iter().flat_map(|(_, instances)| search(compiler, round, &instances)).collect()
+    let is_drawn = |rule: &Rule| rule.pattern.nodes.iter().all(|node| !WRITTEN.contains(&node.opcode));
+    let records = records(compiler).into_par_iter().filter(|(_, instances)| is_drawn(instances[0].1));
+    records.flat_map(|(_, instances)| search(compiler, round, &instances)).collect()
 }
 
 fn search(
@@ -90,6 +110,8 @@ struct Writer<'a> {
     registers: Vec<Option<usize>>,
     /// The alignment of each pointer that addresses an input.
     aligned: Vec<(usize, u32)>,
+    /// The result that is stored where its operand was loaded from.
+    updated: Option<usize>,
     /// The latest integer constant.
     previous: i128,
 }
@@ -176,6 +198,7 @@ impl Writer<'_> {
             registers: vec![None; types.len()],
             types,
             aligned: Vec::new(),
+            updated: None,
             previous: 0,
         };
         let results = match pattern.subject {
@@ -190,8 +213,8 @@ impl Writer<'_> {
                 _ => false,
             };
             // An address would differ between the interpreter and the processor.
-            let reg =
-                this.registers[usize::from(var.0)].filter(|&reg| is_kept && this.alignment(reg).is_none());
+            let reg = this.registers[usize::from(var.0)].filter(|&reg| this.alignment(reg).is_none());
+            let reg = reg.filter(|&reg| is_kept && (this.updated != Some(reg) || this.g.rng.u8(..8) == 0));
             this.g.values.extend(reg.map(|reg| (reg, this.types[usize::from(var.0)])));
         }
         Some(())
@@ -385,25 +408,30 @@ impl Writer<'_> {
         } else if types.is_empty() {
             writeln!(self.g.text, "{text}").unwrap();
         } else {
+            self.add_other_half(node, &args);
             let first = self.g.define(&types, &text);
             node.results
                 .iter()
                 .zip(first..)
                 .for_each(|(var, reg)| self.registers[usize::from(var.0)] = Some(reg));
-            self.accompany(node, first, &args);
+            self.store_in_place(node, first);
         }
         Some(())
     }
 
-    /// May add what patterns look for beside their match: the other half of a product, or a store of
-    /// `result` to where an operand was loaded from.
-    fn accompany(&mut self, node: &Node, result: usize, args: &str) {
+    /// May add the other half of the product `node`, which patterns look for before their match.
+    fn add_other_half(&mut self, node: &Node, args: &str) {
         let (ty, products) = (self.ty(node.results[0]), [Opcode::G_MUL, Opcode::G_UMULH, Opcode::G_SMULH]);
         if products.contains(&node.opcode) && self.g.rng.u8(..4) == 0 {
             let sibling = format!("{} {args}", self.g.pick(&products));
             let sibling = self.g.define(&[ty], &sibling);
             self.g.values.push((sibling, ty));
         }
+    }
+
+    /// May store `result` to where an operand of `node` was loaded from.
+    fn store_in_place(&mut self, node: &Node, result: usize) {
+        let ty = self.ty(node.results[0]);
         let is_stored = self.pattern.nodes[0].opcode == Opcode::G_STORE;
         let load = node.args.first().and_then(|&arg| match self.pattern.variable(arg).form {
             Form::Result(load, _) if !is_stored && self.ty(arg) == ty => Some(self.pattern.node(load)),
@@ -413,6 +441,7 @@ impl Writer<'_> {
             && let Some(pointer) = self.registers[usize::from(load.args[0].0)]
         {
             writeln!(self.g.text, "G_STORE %{result}, %{pointer} :: (store ({ty}), align 1)").unwrap();
+            self.updated = Some(result);
         }
     }
 }

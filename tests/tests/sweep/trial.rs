@@ -1,9 +1,14 @@
 //! One input of a function, with what the interpreter makes of it.
 
+use std::sync::LazyLock;
+
 use gisel::mir::{Bits, Function, Llt, Name, Opcode, Traits};
 use gisel::pass::Target;
 use gisel::semantics::interpret::{Datum, End, Program, Setup};
 use gisel_target_x86::X86;
+
+static PROGRAM: LazyLock<Program<'static>> =
+    LazyLock::new(|| Program::new(X86.machine()).with_globals(&crate::compile::globals()));
 
 const BUFFERS: [(&str, u64); 2] = [("rdi", 0x10_0000), ("rsi", 0x20_0000)];
 
@@ -30,7 +35,7 @@ impl Trial {
             let pointer = Datum::of(Llt::P0, &Bits::new(64, address));
             setup = setup.register(Name::new(register), pointer).buffer(address, bytes.clone());
         }
-        let run = Program::new(X86.machine()).run(f, &setup);
+        let run = PROGRAM.run(f, &setup);
         if *run.end() != End::Returned || !run.is_determined() {
             return None;
         }

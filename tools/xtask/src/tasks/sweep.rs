@@ -16,7 +16,6 @@ pub(crate) struct Args {
 
 pub(super) fn run(args: Args) -> Result<()> {
     let rounds = format!("{}..{}", args.seed, args.seed.saturating_add(args.rounds));
-    let command =
-        ["test", "--profile", "checked", "--package", "gisel-tests", "--test", "sweep", "--", "--nocapture"];
+    let command = ["test", "--profile", "checked", "--workspace", "--test", "sweep", "--", "--nocapture"];
     show(cargo().env("GISEL_SWEEP_ROUNDS", rounds).args(command))
 }

@@ -8,6 +8,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use xtask::corpus::{Program, cache, cached};
+use xtask::llvm::{llc, retarget_to_aarch64};
 use xtask::{build_gisel, output};
 
 /// Count the generic instructions that we and LLVM's AArch64 combiner leave, and check that combining
@@ -35,30 +36,8 @@ const EXPANDED: [&str; 8] =
 /// The number of instructions with each generic opcode: in the input, after LLVM, and after us.
 type Counts = BTreeMap<String, [usize; 3]>;
 
-fn llc(arguments: &[&str], input: &Path, result: &Path) -> Result<()> {
-    let mut command = Command::new("sh");
-    command.args(["-c", r#"ulimit -v 4000000 && exec timeout 1800 llc-22 "$@""#, "llc-22"]);
-    command.args([
-        "-O2",
-        "-mtriple=aarch64-linux-gnu",
-        "-relocation-model=pic",
-        "-global-isel",
-        "-global-isel-abort=0",
-    ]);
-    output(command.args(arguments).arg(input).arg("-o").arg(result)).map(drop)
-}
-
-/// `ir` without the lines and attributes that tie it to x86.
-fn retarget(ir: &str) -> String {
-    let is_for_x86 =
-        |word: &&str| [r#""target-"#, r#""tune-cpu"#].iter().any(|start| word.starts_with(start));
-    let lines = ir.lines().filter(|line| !line.starts_with("target ")).map(|line| {
-        match line.starts_with("attributes ") {
-            true => line.split(' ').filter(|word| !is_for_x86(word)).collect::<Vec<_>>().join(" ") + "\n",
-            false => format!("{line}\n"),
-        }
-    });
-    lines.collect()
+fn run_llc(pass: &str, input: &Path, result: &Path) -> Result<()> {
+    output(llc().args(["-global-isel-abort=0", pass]).arg(input).arg("-o").arg(result)).map(drop)
 }
 
 /// The generic MIR of `source` for AArch64, before and after LLVM's combiner.
@@ -81,11 +60,11 @@ fn llvm_mir(program: &Program, source: &Path, (form, passes): (&str, &str)) -> R
         ]);
         output(clang.args(program.flags()).arg(source).arg("-o").arg(&raw))?;
         let optimized = output(Command::new("opt-22").args(["-S", "-passes", passes]).arg(&raw))?;
-        fs::write(&ir, retarget(&String::from_utf8(optimized.stdout)?))?;
-        llc(&["-stop-after=irtranslator"], &ir, mir)
+        fs::write(&ir, retarget_to_aarch64(&String::from_utf8(optimized.stdout)?))?;
+        run_llc("-stop-after=irtranslator", &ir, mir)
     })?;
     let combined = cached(stem.with_extension("llvm.mir"), |mir| {
-        llc(&["-run-pass=aarch64-prelegalizer-combiner"], &input, mir)
+        run_llc("-run-pass=aarch64-prelegalizer-combiner", &input, mir)
     })?;
     Ok([input, combined])
 }

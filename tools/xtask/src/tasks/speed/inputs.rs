@@ -6,14 +6,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use xtask::corpus::{CPUS, Program, cache, cached};
+use xtask::llvm::{llc, retarget_to_aarch64};
 use xtask::output;
-
-/// `llc` with GlobalISel, under limits: its legalizer can loop until memory is gone.
-pub(super) fn llc() -> Command {
-    let mut command = xtask::limited("prlimit", 900);
-    command.args(["--as=2000000000", "llc-22", "-O2", "-relocation-model=pic", "-global-isel"]);
-    command
-}
 
 fn file(program: &Program, name: &str) -> PathBuf {
     cache().join("speed").join(program.name).join(name)
@@ -86,18 +80,6 @@ fn without(ir: &Path, functions: &[String], new: &Path) -> Result<()> {
 pub(super) fn for_aarch64(gisel: &Path, program: &Program) -> Result<PathBuf> {
     cached(file(program, "aarch64.ll"), |new| {
         let ir = fs::read_to_string(selected_by_llvm(gisel, program)?)?;
-        let is_of_x86 = |word: &&str| {
-            ["\"target-cpu\"", "\"target-features\"", "\"tune-cpu\""].iter().any(|key| word.starts_with(key))
-        };
-        let lines = ir.lines().filter(|line| !line.starts_with("target datalayout")).map(|line| match line {
-            _ if line.starts_with("target triple") => {
-                "target triple = \"aarch64-unknown-linux-gnu\"".to_owned()
-            }
-            _ if line.starts_with("attributes #") => {
-                line.split(' ').filter(|word| !is_of_x86(word)).collect::<Vec<_>>().join(" ")
-            }
-            _ => line.to_owned(),
-        });
-        Ok(fs::write(new, lines.collect::<Vec<_>>().join("\n"))?)
+        Ok(fs::write(new, retarget_to_aarch64(&ir))?)
     })
 }

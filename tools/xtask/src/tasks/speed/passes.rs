@@ -22,7 +22,7 @@ const X86_PASSES: [&str; 7] = [
 
 /// The seconds that LLVM spends in `passes`: for each, the lesser of its wall-clock and CPU times.
 fn llvm_seconds(ir: &Path, last: &str, passes: &[&str]) -> Result<f64> {
-    let mut llc = inputs::llc();
+    let mut llc = xtask::llvm::llc();
     llc.args([
         "-global-isel-abort=0",
         &format!("-stop-after={last}"),

@@ -80,7 +80,7 @@ pub(super) fn compile(bench: &Bench, program: &Program) -> Result<()> {
         gisel.args(["compile", "-j1", "-o"]).arg(&object).arg(&source).arg("--").args(program.flags());
         passes.arg("-o").arg(&selected);
         let llc = |input: &Path, args: &[&str]| {
-            let mut command = inputs::llc();
+            let mut command = xtask::llvm::llc();
             command.args(["-global-isel-abort=0", "-o", "-"]).args(args).arg(input);
             command
         };

@@ -326,6 +326,16 @@ mod tests {
     }
 
     #[test]
+    fn a_constant_may_be_wider_than_any_input() {
+        let mut f = Function::new("f");
+        let mut b = Builder::new(&mut f, Machine::default());
+        let wide = Llt::scalar(2 * Llt::MAX_WIDTH);
+        let (two, three) = (b.int(wide, 2), b.int(wide, 3));
+        let product = b.binary(Opcode::G_MUL, two, three);
+        assert_eq!(f.bits(f.literal(product).unwrap()), Bits::new(wide.width(), 6));
+    }
+
+    #[test]
     fn a_constant_shared_between_blocks_moves_to_the_entry() {
         let mut f = Function::new("f");
         let [entry, left, right] = [(); 3].map(|()| f.append_block());

@@ -37,8 +37,10 @@ pub struct Mask(pub(super) u32);
 /// Equal bits compare equal.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Literal {
-    pub(super) width: u16,
-    pub(super) pooled: bool,
+    // The legalizer computes in types that are wider than any in the input, so a width needs a third byte.
+    width_low: u16,
+    width_high: u8,
+    pooled: bool,
     // Two halves keep the alignment at 4, and so an operand at 16 bytes.
     halves: [u32; 2],
 }
@@ -46,7 +48,8 @@ pub struct Literal {
 impl Literal {
     #[inline]
     pub(super) fn new(width: u32, pooled: bool, payload: i64) -> Literal {
-        Literal { width: width as u16, pooled, halves: [payload as u32, (payload >> 32) as u32] }
+        let halves = [payload as u32, (payload >> 32) as u32];
+        Literal { width_low: width as u16, width_high: (width >> 16) as u8, pooled, halves }
     }
 
     #[inline]
@@ -57,7 +60,7 @@ impl Literal {
     /// The number of bits.
     #[inline]
     pub fn width(self) -> u32 {
-        self.width.into()
+        u32::from(self.width_low) | u32::from(self.width_high) << 16
     }
 
     /// The signed value, if it fits.

@@ -1,5 +1,7 @@
 //! Which types an opcode accepts. The verifier and the rule engine both ask here.
 
+use std::ops::RangeInclusive;
+
 use super::{FloatFormat, Kind, Llt, Opcode, Shape};
 
 /// The most type indices that an opcode has.
@@ -54,25 +56,47 @@ pub enum TypeError {
 }
 
 impl Opcode {
-    /// Whether `value` is in range for the immediate of an instruction with these `types`.
-    pub fn accepts_immediate(self, types: &Types, value: i64) -> bool {
+    /// The range of the immediate of an instruction with these `types`.
+    pub(crate) fn immediates(self, types: &Types) -> RangeInclusive<i64> {
         let [result, source, _] = *types;
-        let within = |part: u32, whole: u32| (0..=i64::from(whole) - i64::from(part)).contains(&value);
+        let width = i64::from(result.width());
+        let room = |whole: u32, part: u32| 0..=i64::from(whole) - i64::from(part);
+        // How often a fixed part fits in a scalable whole is known only at run time.
+        let lanes = |whole: Llt, part: Llt| match whole.is_scalable() && !part.is_scalable() {
+            true => 0..=i32::MAX.into(),
+            false => room(whole.lanes(), part.lanes()),
+        };
         match self {
-            Opcode::G_SEXT_INREG | Opcode::G_ASSERT_SEXT | Opcode::G_ASSERT_ZEXT => {
-                value > 0 && within(1, result.width())
-            }
-            Opcode::G_EXTRACT => within(result.size(), source.size()),
-            Opcode::G_INSERT => within(source.size(), result.size()),
-            Opcode::G_EXTRACT_SUBVECTOR => {
-                value % i64::from(result.lanes()) == 0 && within(result.lanes(), source.lanes())
-            }
-            Opcode::G_INSERT_SUBVECTOR => {
-                value % i64::from(source.lanes()) == 0 && within(source.lanes(), result.lanes())
-            }
-            Opcode::G_IS_FPCLASS => within(1, 1 << 10),
-            _ => true,
+            Opcode::G_SEXT_INREG | Opcode::G_ASSERT_SEXT | Opcode::G_ASSERT_ZEXT => 1..=width - 1,
+            Opcode::G_ASSERT_ALIGN => 1..=i64::MAX,
+            Opcode::G_SMULFIX
+            | Opcode::G_UMULFIX
+            | Opcode::G_SMULFIXSAT
+            | Opcode::G_UMULFIXSAT
+            | Opcode::G_SDIVFIX
+            | Opcode::G_UDIVFIX
+            | Opcode::G_SDIVFIXSAT
+            | Opcode::G_UDIVFIXSAT => 0..=width,
+            Opcode::G_IS_FPCLASS => 0..=0x3ff,
+            Opcode::G_EXTRACT => room(source.size(), result.size()),
+            Opcode::G_INSERT => room(result.size(), source.size()),
+            Opcode::G_EXTRACT_SUBVECTOR => lanes(source, result),
+            Opcode::G_INSERT_SUBVECTOR => lanes(result, source),
+            _ => i64::MIN..=i64::MAX,
         }
+    }
+
+    /// Whether a rule may give `value` as the immediate of an instruction with these `types`. Unlike one in the
+    /// input, a subvector must be there whatever `vscale` is, and start at a multiple of its length.
+    pub(crate) fn accepts_immediate(self, types: &Types, value: i64) -> bool {
+        let [result, source, _] = types.map(|ty| i64::from(ty.lanes()));
+        self.immediates(types).contains(&value)
+            && match self {
+                Opcode::G_ASSERT_ALIGN => value.count_ones() == 1,
+                Opcode::G_EXTRACT_SUBVECTOR => value % result == 0 && value + result <= source,
+                Opcode::G_INSERT_SUBVECTOR => value % source == 0 && value + source <= result,
+                _ => true,
+            }
     }
 
     /// Checks the types of an instruction. `pieces` is the number of repeated operands, for an opcode
@@ -140,5 +164,23 @@ impl Opcode {
             ),
         };
         if holds { Ok(()) } else { Err(TypeError::Shape(requirement)) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rule_may_build_only_the_immediates_that_verify() {
+        let types = [Llt::S32, Llt::UNTYPED, Llt::UNTYPED];
+        for (opcode, good, bad) in
+            [(Opcode::G_SMULFIX, 32, 33), (Opcode::G_ASSERT_ALIGN, 8, 6), (Opcode::G_SEXT_INREG, 31, 32)]
+        {
+            assert!(
+                opcode.accepts_immediate(&types, good) && !opcode.accepts_immediate(&types, bad),
+                "{opcode}"
+            );
+        }
     }
 }

@@ -1,8 +1,6 @@
 //! What the opcode table can't say: the ranges of immediates and masks, the kinds of symbols, and the
 //! memory operands. The operands are already known to be those of the table's row.
 
-use std::ops::RangeInclusive;
-
 use super::{Check, require};
 use crate::mir::{Function, Inst, Kind, Llt, MemFlags, Opcode, Operand, Referent, Shape, Traits, Types};
 
@@ -13,12 +11,11 @@ pub(super) fn check(f: &Function, inst: Inst, types: &Types) -> Check {
     let [result, source, _] = *types;
     let (width, last) = (i64::from(result.width()), args.last().copied());
     let imm = last.and_then(Operand::imm).unwrap_or(0);
-    let within = |range: RangeInclusive<i64>| match range.contains(&imm) {
-        true => Ok(()),
-        false if range.is_empty() => Err("no immediate is valid for these types".to_owned()),
-        false => Err(format!("its immediate must be from {} to {}", range.start(), range.end())),
+    let in_range = || match opcode.immediates(types) {
+        range if range.contains(&imm) => Ok(()),
+        range if range.is_empty() => Err("no immediate is valid for these types".to_owned()),
+        range => Err(format!("its immediate must be from {} to {}", range.start(), range.end())),
     };
-    let room = |whole: u32, part: u32| 0..=i64::from(whole) - i64::from(part);
     if info.shape != Shape::Lanewise || args.is_empty() {
         for (_, ty) in info.kinds.iter().zip(types).filter(|entry| *entry.0 == Kind::Pointer) {
             require(ty.is_pointer(), "it needs one pointer, not a vector of them")?;
@@ -38,35 +35,22 @@ pub(super) fn check(f: &Function, inst: Inst, types: &Types) -> Check {
         | Opcode::G_JUMP_TABLE => referent(f, opcode, args[0]),
         Opcode::G_BRJT => referent(f, Opcode::G_JUMP_TABLE, args[1]),
         Opcode::G_BRCOND => require(result.is_scalar(), "its condition must be a scalar"),
-        Opcode::G_SEXT_INREG | Opcode::G_ASSERT_ZEXT | Opcode::G_ASSERT_SEXT => within(1..=width - 1),
         Opcode::G_ASSERT_ALIGN => {
             require(imm > 0 && imm.count_ones() == 1, "its alignment must be a power of two")
         }
         Opcode::G_DYN_STACKALLOC => {
             require(imm >= 0 && imm.count_ones() <= 1, "its alignment must be a power of two")
         }
-        Opcode::G_SMULFIX
-        | Opcode::G_UMULFIX
-        | Opcode::G_SMULFIXSAT
-        | Opcode::G_UMULFIXSAT
-        | Opcode::G_SDIVFIX
-        | Opcode::G_UDIVFIX
-        | Opcode::G_SDIVFIXSAT
-        | Opcode::G_UDIVFIXSAT => within(0..=width),
-        Opcode::G_IS_FPCLASS => within(0..=0x3ff),
         Opcode::G_FENCE => {
             require(matches!(args[0], Operand::Imm(0..=7)), "its ordering must be from 0 to 7")
         }
         Opcode::G_BSWAP => require(width % 8 == 0, "it needs a whole number of bytes"),
         Opcode::G_SCMP | Opcode::G_UCMP => require(width > 1, "its result needs at least 2 bits"),
-        Opcode::G_EXTRACT => within(room(source.size(), result.size())),
-        Opcode::G_INSERT => within(room(result.size(), source.size())),
         Opcode::G_EXTRACT_SUBVECTOR | Opcode::G_INSERT_SUBVECTOR => {
             let (whole, part) =
                 if opcode == Opcode::G_INSERT_SUBVECTOR { (result, source) } else { (source, result) };
             require(whole.is_scalable() || !part.is_scalable(), "a fixed vector has no scalable part")?;
-            let is_bounded = whole.is_scalable() == part.is_scalable();
-            within(if is_bounded { room(whole.lanes(), part.lanes()) } else { 0..=i32::MAX.into() })
+            in_range()
         }
         Opcode::G_SHUFFLE_VECTOR => {
             let Some(Operand::Mask(mask)) = last else { return Ok(()) };
@@ -100,6 +84,7 @@ pub(super) fn check(f: &Function, inst: Inst, types: &Types) -> Check {
             result.is_scalar() && result.width() >= source.width(),
             "its result must be a scalar that holds one lane",
         ),
+        _ if matches!(last, Some(Operand::Imm(_))) => in_range(),
         _ => Ok(()),
     }
 }

@@ -6,7 +6,7 @@ use super::{Check, report, require};
 use crate::analysis::dominators::Dominators;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Block, Function, Inst, Opcode, Operand, Referent, Reg, RegFlags, Traits};
-use crate::text::print_reg;
+use crate::text::{locate_function, print_block, print_reg};
 
 /// Sets of blocks that empty in constant time.
 struct Marks {
@@ -59,8 +59,16 @@ pub(super) fn check(f: &Function) -> Result<(), Diagnostic> {
             flow.inst(inst, previous).map_err(|fault| report(f, inst, &fault))?;
             previous = Some(inst);
         }
-        if let Some(last) = previous {
-            flow.fallthrough(block, f.opcode(last)).map_err(|fault| report(f, last, &fault))?;
+        if flow.falls_astray(block, previous.map(|last| f.opcode(last))) {
+            return Err(match previous {
+                Some(last) => report(f, last, "control falls through it to no successor of its block"),
+                None => {
+                    let (block, name) = (print_block(f, block), &f.header.name);
+                    let fault =
+                        format!("invalid {block} in `{name}`: control falls through it to no successor");
+                    locate_function(f, Diagnostic::error(fault))
+                }
+            });
         }
     }
     Ok(())
@@ -162,10 +170,14 @@ impl Flow<'_> {
         require(is_complete, "it has no value for one of the block's predecessors")
     }
 
-    /// Checks a block that ends in `last`. One with no successors ends in code that is never reached.
-    fn fallthrough(&self, block: Block, last: Opcode) -> Check {
-        let falls = last.is_generic() && !last.has(Traits::BARRIER) && self.f.successors(block).len() > 0;
+    /// Whether control runs on from `block`, which ends in `last`, into a block that is not its successor. One
+    /// with no successors ends in code that is never reached, and a target's own opcode may be a jump.
+    fn falls_astray(&self, block: Block, last: Option<Opcode>) -> bool {
+        let falls = match last {
+            Some(last) if last.is_generic() => !last.has(Traits::BARRIER),
+            _ => last.is_none_or(|last| last.index().is_some()) && self.dominators.is_reachable(block),
+        };
         let is_listed = self.f.next_block(block).is_some_and(|next| self.successors.has(next));
-        require(!falls || is_listed, "control falls through it to no successor of its block")
+        falls && !is_listed && self.f.successors(block).len() > 0
     }
 }

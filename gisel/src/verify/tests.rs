@@ -37,6 +37,9 @@ fn each_fault_is_named() {
         ("G_BR %bb.0 \n G_TRAP", "follow a branch"),
         ("successors: \n G_BR %bb.0", "not among"),
         ("G_BRCOND %b, %bb.0", "falls through"),
+        ("successors: %bb.2 \n bb.1: \n RET 1 \n bb.2: \n RET 0", "falls through"),
+        ("bb.1: \n successors: %bb.3 \n bb.2: \n RET 1 \n bb.3: \n RET 0", "invalid bb.1"),
+        ("%r = G_SMULFIX %x, %x, 33", "from 0 to 32"),
     ] {
         let error = verify(&parse_function(&format!("{VALUES}{body}")).unwrap()).expect_err(body);
         assert!(error.message().contains(fault) && error.place().is_some(), "{body}: {error}");

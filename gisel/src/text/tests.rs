@@ -25,6 +25,7 @@ registers:
   - { id: 0, class: _ }
   - { id: 7, class: gpr, preferred-register: '$eax' }
 frameInfo:
+  offsetAdjustment: -8
   maxAlignment:    8
 stack:
   - { id: 1, name: v, size: 8,
@@ -158,7 +159,9 @@ fn what_a_pass_adds_to_the_header_is_read_back() {
         (&f.header.constants, &f.header.jump_tables)
     );
     assert!(
-        text.contains("DW_OP_plus_uconst, 4") && text.contains("maxAlignment") && text.contains("bb.4:"),
+        text.contains("DW_OP_plus_uconst, 4")
+            && text.contains("offsetAdjustment: -8")
+            && text.contains("bb.4:"),
         "{text}"
     );
 }

@@ -118,7 +118,7 @@ pub(super) fn pair(item: &str) -> Result<'_, (&str, &str)> {
     }
 }
 
-fn is_list_item(line: &str) -> bool {
+pub(super) fn is_list_item(line: &str) -> bool {
     matches!(line.as_bytes(), [b'-'] | [b'-', b' ' | b'\t' | b'\n', ..])
 }
 

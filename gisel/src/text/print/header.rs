@@ -108,7 +108,7 @@ impl<'a> Printer<'a> {
                     info.insert(key, header.properties.contains(property).to_string());
                 }
                 self.put("frameInfo:\n");
-                for (key, value) in info.iter().filter(|entry| !entry.1.starts_with('-')) {
+                for (key, value) in info.iter().filter(|entry| !yaml::is_list_item(entry.1)) {
                     self.put("  ").key(key).put(" ").put(value).put("\n");
                 }
             }

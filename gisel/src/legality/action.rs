@@ -119,7 +119,8 @@ impl Step {
         };
         let lengths = |from: Llt, set: SetId| {
             let resizable = from.is_vector() && !from.is_scalable();
-            choices(from, set).filter(move |to| resizable && to.element() == from.element())
+            choices(from, set)
+                .filter(move |to| resizable && !to.is_scalable() && to.element() == from.element())
         };
         Some(match self {
             Step::Legal => Action::Legal,

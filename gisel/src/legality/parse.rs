@@ -13,7 +13,7 @@ use wildmatch::WildMatch;
 
 use super::action::Step;
 use super::condition::Condition;
-use super::sets::{Set, SetId};
+use super::sets::{self, Set, SetId};
 use super::table::{Contents, Entry, EntryId};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::mir::{FloatPredicate, IntPredicate, Llt, MAX_TYPES, Machine, Name, Opcode};
@@ -136,7 +136,14 @@ pub(super) fn table(sources: &[Arc<Source>]) -> Result<Contents, Diagnostic> {
         reader.file()?;
         reader.table.sources.push(Arc::clone(source));
     }
-    Ok(reader.table)
+    // Any of the files may be the one that describes the machine.
+    let mut table = reader.table;
+    for set in &mut table.sets {
+        if let Set::One(ty) = set {
+            *ty = table.machine.resize_pointers(*ty);
+        }
+    }
+    Ok(table)
 }
 
 impl<'a> Reader<'a> {
@@ -229,7 +236,7 @@ impl<'a> Reader<'a> {
             memory: row.memory.map(|set| self.set(set)).transpose()?,
             needs: row.needs,
             when: row.when.map(|condition| self.condition(condition)).transpose()?,
-            step: row.step.try_map(|set| self.set(set))?,
+            step: row.step.try_map(|set| self.choices(set))?,
         };
         let id = EntryId::new(self.table.entries.len());
         self.table.entries.push(entry);
@@ -292,13 +299,22 @@ impl<'a> Reader<'a> {
         Ok(id)
     }
 
+    /// The set from which an action takes its new type.
+    fn choices(&mut self, raw: Raw<'a>) -> Result<SetId, Diagnostic> {
+        let set = self.set(raw)?;
+        if sets::spelt(&self.table.sets, set).next().is_none() {
+            let error =
+                self.error(text(raw), "this set spells out no type, so the action has none to move to");
+            return Err(error.help("list the types, as in `[s32, s64]`"));
+        }
+        Ok(set)
+    }
+
     fn ty(&self, word: &str) -> Result<Llt, Diagnostic> {
-        let ty: Llt = word.parse().map_err(|_| {
+        word.parse().map_err(|_| {
             let error = self.error(word, format!("`{word}` is neither a type nor a set"));
             error.suggest(word, self.names.keys().copied())
-        })?;
-        let width = self.table.machine.pointer_width;
-        Ok(ty.address_space().map_or(ty, |space| ty.with_element(Llt::pointer(space, width))))
+        })
     }
 
     fn add(&mut self, set: Set) -> SetId {

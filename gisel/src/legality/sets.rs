@@ -63,19 +63,28 @@ impl Scope<'_> {
 
     /// The members that the set spells out, in its order.
     pub(super) fn members(&self, set: SetId) -> Vec<Llt> {
-        let mut members = Vec::new();
-        let mut pending = vec![set];
-        while let Some(next) = pending.pop() {
-            match self.sets[next.index()] {
-                Set::One(ty) => members.push(ty),
-                Set::Type(index) => members.push(self.types[usize::from(index)]),
+        let types = spelt(self.sets, set).filter_map(|term| match *term {
+            Set::One(ty) => Some(ty),
+            Set::Type(index) => Some(self.types[usize::from(index)]),
+            _ => None,
+        });
+        types.filter(|&ty| self.contains(set, ty)).collect()
+    }
+}
+
+/// The terms of `set` that each name one type which may be in it, in its order.
+pub(super) fn spelt(sets: &[Set], set: SetId) -> impl Iterator<Item = &Set> {
+    let mut pending = vec![set];
+    std::iter::from_fn(move || {
+        loop {
+            let term = &sets[pending.pop()?.index()];
+            match *term {
+                Set::One(_) | Set::Type(_) => return Some(term),
                 Set::Union(ref parts) => pending.extend(parts.iter().rev()),
                 Set::Both(first, second) => pending.extend([second, first]),
                 Set::With(_, inner) => pending.push(inner),
                 _ => {}
             }
         }
-        members.retain(|&ty| self.contains(set, ty));
-        members
-    }
+    })
 }

@@ -67,6 +67,14 @@ fn a_load_is_judged_by_its_memory_type_and_a_decision_names_its_row() {
 }
 
 #[test]
+fn a_later_file_may_give_the_width_of_pointers() {
+    let rows = "(version: 1, groups: [(for: [G_LOAD], rows: [(types: [s32, p0], do: Legal)])])";
+    let files = [rows, "(version: 1, machine: (pointer_width: 32))"].map(|text| Source::new("t.ron", text));
+    let legality = Table::parse(&files).unwrap().for_features(&Features::default());
+    assert!(legality.is_legal(Opcode::G_LOAD, &[Llt::S32, Llt::pointer(0, 32), Llt::UNTYPED], None));
+}
+
+#[test]
 fn answers_stay_right_once_the_memo_is_full() {
     let legality = parse(TABLE).for_features(&Features::default());
     for width in (1..10_000).chain(1..100).rev() {
@@ -84,6 +92,7 @@ fn a_fault_is_reported_at_its_place() {
         ("G_ADD", "G_ADDD", "t.ron:9:16", "did you mean `G_ADD`?"),
         ("Widen(0, int)", "Widen(0, itn)", "t.ron:11:27", "did you mean `int`?"),
         ("Widen(0, int)", "Widen(1, int)", "t.ron:11:13", "`G_ADD` has no type 1"),
+        ("Widen(0, int)", "Widen(0, Width(32, 64))", "t.ron:11:27", "spells out no type"),
         ("Unroll", "Unrol", "t.ron:15:18", "Unroll"),
         ("Type(0)", "Type(7)", "t.ron:18:47", "no opcode has a type 7"),
     ] {

@@ -74,6 +74,11 @@ impl Machine {
         Llt::scalar(self.pointer_width)
     }
 
+    /// `ty`, with any pointers in it as wide as this machine's.
+    pub fn resize_pointers(&self, ty: Llt) -> Llt {
+        ty.address_space().map_or(ty, |space| ty.with_element(Llt::pointer(space, self.pointer_width)))
+    }
+
     /// What the upper bits of a boolean of type `ty` hold.
     #[inline]
     pub fn booleans(&self, ty: Llt) -> BooleanContents {

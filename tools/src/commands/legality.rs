@@ -69,12 +69,13 @@ pub(crate) fn run(args: Args, io: &mut Console) -> Result<Status> {
     }
 
     let types = complete(&legality, opcode, &args.types)?;
-    let decision = legality.query(opcode, &types, args.memory);
+    let memory = args.memory.map(|ty| legality.machine().resize_pointers(ty));
+    let decision = legality.query(opcode, &types, memory);
     writeln!(io.out, "{opcode} {}: {}", spell(&types), decision.action)?;
     if let Some(row) = decision.entry {
         writeln!(io.out, "  {}", show_row(&table, row))?;
     }
-    for exception in legality.exceptions(opcode, &types, args.memory) {
+    for exception in legality.exceptions(opcode, &types, memory) {
         let row = exception.entry.map(|row| show_row(&table, row)).unwrap_or_default();
         writeln!(io.out, "but on a condition: {}\n  {row}", exception.action)?;
     }
@@ -109,10 +110,7 @@ fn complete(legality: &Legality, opcode: Opcode, given: &[Llt]) -> Result<Types>
     ensure!(given.len() <= count, "{opcode} has {count} type indices, but {} types are given", given.len());
     let mut types = Types::default();
     for (index, ty) in types[..count].iter_mut().enumerate() {
-        let given = given[index.min(given.len() - 1)];
-        let pointer =
-            given.address_space().map(|space| Llt::pointer(space, legality.machine().pointer_width));
-        *ty = pointer.map_or(given, |pointer| given.with_element(pointer));
+        *ty = legality.machine().resize_pointers(given[index.min(given.len() - 1)]);
     }
     check(opcode, &types)
         .map_err(|error| anyhow::anyhow!("there is no {opcode} {}: {error}", spell(&types)))?;

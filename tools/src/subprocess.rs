@@ -53,6 +53,8 @@ impl Limits {
         let mut command = Command::new("sh");
         command.arg("-c").arg(script).arg(program).args(args);
         command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let held = interrupt::hold();
         let child = interrupt::adopt(command.spawn().with_context(|| format!("can't run {name}"))?);
         drop(held);
@@ -67,7 +69,7 @@ impl Limits {
                 break status;
             }
             if start.elapsed().as_secs() >= self.timeout.into() {
-                child.kill().and_then(|()| child.wait())?;
+                interrupt::end(&mut child)?;
                 bail!("{name} was stopped after {} s; --timeout allows it longer", self.timeout);
             }
         };

@@ -49,6 +49,17 @@ impl Folder {
         }
     }
 
+    /// The process in `bin/pid` must be gone soon, or only waiting to be collected.
+    #[track_caller]
+    fn assert_llc_ends(&self) {
+        let stat = format!("/proc/{}/stat", fs::read_to_string(self.path("bin/pid")).unwrap().trim());
+        let has_ended = |_| {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+            !fs::read_to_string(&stat).is_ok_and(|stat| !stat.contains(") Z"))
+        };
+        assert!((0..500).any(has_ended));
+    }
+
     /// Runs `command`, which must exit with 2, say `message` and leave the folder as it was.
     #[track_caller]
     fn refuses(&self, command: &mut Command, message: &str) {
@@ -165,14 +176,29 @@ fn an_llc_that_is_missing_dies_or_hangs_is_reported() {
         "apt-get install llvm-22",
     );
     folder.refuses(&mut folder.with_llc("echo half; kill -KILL $$"), "llc-22 failed (signal: 9");
-    folder.refuses(folder.with_llc("exec sleep 60").args(["--timeout", "1"]), "stopped after 1 s");
+    folder.refuses(&mut folder.with_llc("exit 0"), "wrote nothing");
+    let mut hangs = folder.with_llc("sleep 60 & echo $! > bin/pid; wait");
+    folder.refuses(hangs.args(["--timeout", "1"]), "stopped after 1 s");
+    folder.assert_llc_ends();
 }
 
 #[test]
 fn a_signal_takes_llc_with_it() {
     let folder = Folder::new(GOOD);
-    let mut command = folder.with_llc("echo $$ > bin/pid; kill -INT $PPID; exec sleep 60");
-    assert_eq!(command.stdin(Stdio::null()).status().unwrap().signal(), Some(2));
-    assert!(!Path::new("/proc").join(fs::read_to_string(folder.path("bin/pid")).unwrap().trim()).exists());
+    let mut command = folder.with_llc("sleep 60 & echo $! > bin/pid; kill -TERM $PPID; wait");
+    assert_eq!(command.stdin(Stdio::null()).status().unwrap().signal(), Some(15));
+    folder.assert_llc_ends();
     folder.assert_untouched();
+}
+
+#[test]
+fn a_signal_ends_the_run_unless_it_was_to_be_ignored() {
+    let workspace = Workspace::new();
+    workspace.write("in.mir", GOOD);
+    workspace
+        .expect(0, "printf '#!/bin/sh\\nkill -$SEND $PPID; sleep 1; echo code' > llc-22 && chmod +x llc-22");
+    let compile = "gisel compile in.mir -o out --llvm-dir .";
+    workspace
+        .expect(0, &format!("env --default-signal=INT SEND=INT {compile}; test $? = 130 && test ! -e out"));
+    workspace.expect(0, &format!("SEND=HUP nohup {compile} && grep -q code out"));
 }

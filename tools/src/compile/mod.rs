@@ -5,7 +5,7 @@ mod toolchain;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::subprocess::Limits;
 use crate::{files, ir_text};
@@ -38,6 +38,7 @@ impl Llvm {
         let streams =
             self.limits.run(&toolchain::find(tool, self.llvm_dir.as_deref(), self.limits)?, args, input)?;
         self.remarks += &streams.stderr;
+        ensure!(!streams.stdout.is_empty(), "{tool} succeeded, but wrote nothing");
         Ok(streams.stdout)
     }
 

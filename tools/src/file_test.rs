@@ -44,7 +44,8 @@ pub(crate) fn run(path: &Path, bless: bool, mut coverage: Option<&mut Coverage>)
         return Ok(Verdict::NoTest);
     }
     let scratch = tempfile::tempdir()?;
-    let file = if path.parent() == Some(Path::new("")) { Path::new(".").join(path) } else { path.to_owned() };
+    // The folder is taken out of the output, where a relative path such as `rules/` could be part of other text.
+    let file = std::path::absolute(path)?;
     let [file, folder, scratch] =
         [&file, file.parent().unwrap_or(&file), scratch.path()].map(|path| path.display().to_string());
     let mut actual = String::new();
@@ -126,9 +127,9 @@ fn parse(source: &Arc<Source>) -> Result<Test<'_>, Diagnostic> {
                     shlex::split(value).ok_or_else(|| error("this command line has an open quote"))?;
                 let Some(words) = words
                     .strip_prefix(&["gisel".to_owned()])
-                    .filter(|words| words.first().is_some_and(|w| w != "test"))
+                    .filter(|words| words.first().is_some_and(|w| w != "test" && !w.starts_with('-')))
                 else {
-                    return Err(error("a RUN line is `gisel` and a subcommand other than `test`"));
+                    return Err(error("a RUN line starts with `gisel` and a subcommand other than `test`"));
                 };
                 test.comment = mark;
                 test.runs.push(Run { command: value, words: words.to_vec(), status: 0, checks: Vec::new() });

@@ -28,3 +28,13 @@ fn a_wrong_expectation_fails_and_only_whole_output_can_be_blessed() {
         assert_eq!(statuses, [before, after, after], "{directives}");
     }
 }
+
+#[test]
+fn an_expectation_holds_however_the_path_is_spelt_and_no_test_runs_tests() {
+    let workspace = super::workspace::Workspace::new();
+    workspace.write("rules/a.test", "# RUN: gisel rules list --only-rule trunc_of_ext\n");
+    workspace
+        .expect(0, "gisel test rules --bless && gisel test \"$PWD/rules\" && cd rules && gisel test a.test");
+    workspace.write("again.test", "# RUN: gisel -j1 test %s\n");
+    assert!(workspace.expect(2, "gisel test again.test").contains("other than `test`"));
+}

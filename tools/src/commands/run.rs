@@ -145,26 +145,51 @@ fn value(word: &str, ty: Llt) -> Result<Datum> {
 }
 
 fn lane(text: &str, width: u32) -> Result<Option<Bits>> {
-    let (negative, digits) = text.strip_prefix('-').map_or((false, text), |digits| (true, digits));
-    let magnitude = match (digits, digits.strip_prefix("0x")) {
-        ("poison", _) => return Ok(None),
-        ("true" | "false", _) => Ok(u128::from(digits == "true")),
-        (_, Some(hex)) => u128::from_str_radix(hex, 16),
-        _ => digits.parse(),
+    let (numerals, radix) = match text.strip_prefix(['-', '+']).unwrap_or(text) {
+        "poison" => return Ok(None),
+        "true" => ("1", 10),
+        "false" => ("0", 10),
+        number => number.strip_prefix("0x").map_or((number, 10), |hex| (hex, 16)),
     };
-    let Ok(magnitude) = magnitude else {
+    let digits: Option<Vec<u32>> = numerals.chars().map(|numeral| numeral.to_digit(radix)).collect();
+    let Some(digits) = digits.filter(|digits| !digits.is_empty()) else {
         let float: f64 = text.parse().map_err(|_| anyhow!("it is no number"))?;
         let nearest = if width == 32 { f64::from(float as f32) } else { float };
         return gisel::rule::eval::float_bits(nearest, width)
             .map(Some)
             .context("no float of that width holds it");
     };
-    let needed = if negative {
-        magnitude.saturating_sub(1).unbounded_shr(width - 1)
-    } else {
-        magnitude.unbounded_shr(width)
-    };
-    ensure!(needed == 0, "it doesn't fit");
-    let bits = Bits::from_u128(width, magnitude);
-    Ok(Some(if negative { bits.neg() } else { bits }))
+    // Five more bits hold one digit too many, and a sign.
+    let wide = |value: u32| Bits::new(width + 5, value.into());
+    let mut value = wide(0);
+    for digit in digits {
+        value = value.mul(&wide(radix)).add(&wide(digit));
+        ensure!(value.lshr(width).is_zero(), "it doesn't fit");
+    }
+    if text.starts_with('-') {
+        value = value.neg();
+        ensure!(value.is_zero() || value.ashr(width - 1).is_ones(), "it doesn't fit");
+    }
+    Ok(Some(value.zext_or_trunc(width)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_integer_of_any_length_is_exact_or_refused() {
+        let two_to_128 = "340282366920938463463374607431768211456";
+        assert_eq!(lane(two_to_128, 256).unwrap(), Some(Bits::new(256, 1).shl(128)));
+        for (text, width, bits) in
+            [("-128", 8, 128), ("0xff", 8, 255), ("-0", 8, 0), ("true", 1, 1), ("-1", 1, 1)]
+        {
+            assert_eq!(lane(text, width).unwrap(), Some(Bits::new(width, bits)), "{text}");
+        }
+        for (text, width) in
+            [(two_to_128, 128), (two_to_128, 64), ("-129", 8), ("256", 8), ("0x", 8), ("", 8)]
+        {
+            assert!(lane(text, width).is_err(), "{text}");
+        }
+    }
 }

@@ -35,6 +35,18 @@ impl<'a> Console<'a> {
         let _ = writeln!(self.err, "{}", diagnostic.render(self.colour));
     }
 
+    /// Shows an error of any kind as a diagnostic.
+    pub(crate) fn report_error(&mut self, error: anyhow::Error) {
+        self.report(&error.downcast().unwrap_or_else(|other| Diagnostic::error(format!("{other:#}"))));
+    }
+
+    /// Fails with the last of `errors`, if there are any, after showing the others.
+    pub(crate) fn fail_on(&mut self, mut errors: Vec<Diagnostic>) -> Result<(), Diagnostic> {
+        let last = errors.pop();
+        errors.iter().for_each(|error| self.report(error));
+        last.map_or(Ok(()), Err)
+    }
+
     /// A bar for `steps` of work. It is drawn only on a terminal, and leaves when it is dropped.
     pub(crate) fn progress(&self, label: &str, steps: usize) -> ProgressBar {
         if !self.shows_progress {

@@ -17,6 +17,7 @@ mod interrupt;
 mod ir_text;
 mod naming;
 mod program;
+mod rule_files;
 mod solver;
 mod subprocess;
 
@@ -26,7 +27,6 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use gisel::coverage::Coverage;
-use gisel::diagnostic::Diagnostic;
 
 use commands::Cli;
 use console::Console;
@@ -100,6 +100,6 @@ fn run(cli: Cli, io: &mut Console) -> u8 {
     {
         return 141;
     }
-    io.report(&error.downcast().unwrap_or_else(|other| Diagnostic::error(format!("{other:#}"))));
+    io.report_error(error);
     Status::BadInput as u8
 }

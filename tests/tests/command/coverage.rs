@@ -43,6 +43,7 @@ fn counts_merge_by_case_and_instance_and_examples_are_told_apart() {
     assert_eq!(totals(&report), "4 2 1 1 0 75.0%");
     assert!(report.starts_with("cold  mine.ron:4: zero case 1\n"), "{report}");
     w.expect(1, "gisel coverage *.json --rules mine.ron --fail-under 75.1");
+    assert!(w.expect(2, "gisel coverage *.json --rules mine.ron --rules mien.ron").contains("no mien.ron"));
     assert_eq!(
         totals(&w.expect(0, "gisel coverage *.json --rules mine.ron --ignore-examples")),
         "4 2 0 2 0 50.0%"

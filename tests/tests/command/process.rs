@@ -114,7 +114,7 @@ fn every_command_has_help_and_completes() {
     for command in
         ["", "opt", "compile", "run", "equiv", "coverage", "legality", "dot", "test", "completions"]
             .into_iter()
-            .chain(["rules list", "rules check", "rules prove", "rules explain"])
+            .chain(["rules", "rules list", "rules check", "rules prove", "rules explain"])
     {
         let help = workspace.expect(0, &format!("gisel {command} --help"));
         let examples = help.split_once("Examples:").unwrap_or_else(|| panic!("{help}")).1;

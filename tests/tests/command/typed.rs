@@ -50,3 +50,13 @@ fn a_table_may_be_a_folder() {
     workspace.write("table/a.ron", TABLE);
     assert!(workspace.expect(0, "gisel legality G_ADD s7 --legality table").contains("table/a.ron:1:"));
 }
+
+#[test]
+fn a_folder_of_rules_must_have_some() {
+    let workspace = Workspace::new();
+    workspace.write("mine/a.ron.txt", RULES);
+    workspace.write("in.mir", "RET 0");
+    for command in ["opt in.mir --rules", "rules check"] {
+        assert!(workspace.expect(2, &format!("gisel {command} mine")).contains("no .ron file in mine"));
+    }
+}

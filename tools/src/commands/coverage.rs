@@ -91,6 +91,14 @@ pub(crate) fn run(args: Args, io: &mut Console) -> Result<Status> {
     let baseline = args.baseline.as_deref().map(gather::read).transpose()?.map(&narrow);
     let coverage = gather::gather(&args.files, &narrow, io)?;
     ensure!(!coverage.records.is_empty(), "the coverage files have no rule that the flags select");
+    for path in args.rules.iter().filter(|path| !path.exists()) {
+        let is_there = |record: &Record| real(Path::new(&record.file)).starts_with(real(path));
+        ensure!(
+            coverage.records.iter().any(is_there),
+            "there is no {}, nor any count for it",
+            path.display()
+        );
+    }
     let report = Report::new(&coverage, &exemptions);
     let text = match args.format {
         Format::Text => report.text(),
@@ -117,11 +125,14 @@ pub(crate) fn run(args: Args, io: &mut Console) -> Result<Status> {
     Ok(if failures.is_empty() { Status::Success } else { Status::Failed })
 }
 
+/// One spelling for all the paths to a file, which need not exist.
+fn real(path: &Path) -> PathBuf {
+    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default()
+}
+
 impl Args {
     /// Keeps the rules and counts that the flags select.
     fn narrower(&self) -> impl Fn(Coverage) -> Coverage + Sync {
-        let real =
-            |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default();
         let places: Vec<_> = self.rules.iter().map(|path| real(path)).collect();
         let globs: Vec<_> = self.only_rule.iter().map(|glob| WildMatch::new(glob)).collect();
         let files = |coverage: Coverage| coverage.records.into_iter().map(|record| record.file).collect();

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use gisel::legality::Table;
 use gisel::mir::ModuleInfo;
@@ -13,7 +13,7 @@ use indexmap::IndexSet;
 
 use super::watch;
 use crate::console::Console;
-use crate::{files, naming, program};
+use crate::{files, naming, program, rule_files};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum TargetName {
@@ -104,13 +104,9 @@ impl Args {
 
     fn book(&self, target: &dyn Target, io: &mut Console) -> Result<RuleBook> {
         let mut added = RuleSet::with_externs_of(target.rules());
-        let sources = files::expand(&self.rules, &["ron"])?.into_iter().map(|file| files::read_source(&file));
-        if let Err(mut errors) = added.load_all(&sources.collect::<Result<Vec<_>>>()?, target.instructions())
-        {
-            let last = errors.pop();
-            errors.iter().for_each(|error| io.report(error));
-            return Err(last.map_or_else(|| anyhow!("the rules can't be loaded"), Into::into));
-        }
+        let files = rule_files::find(&self.rules)?;
+        let sources = files.iter().map(|file| files::read_source(file)).collect::<Result<Vec<_>>>()?;
+        io.fail_on(added.load_all(&sources, target.instructions()).err().unwrap_or_default())?;
         let book = RuleBook::new([&added, target.rules()]);
         if self.is_idle() || self.disable_rule.is_empty() && self.only_rule.is_empty() {
             return Ok(book);

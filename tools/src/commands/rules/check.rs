@@ -9,13 +9,13 @@ use gisel::diagnostic::{Diagnostic, Severity};
 use gisel::lint::{Checker, Examined, Lint};
 use gisel::pass::Target;
 use gisel::prove::{Prover, Verdict};
-use gisel::rule::{Entry, Records, RuleBook, RuleId, RuleKind};
+use gisel::rule::{Records, RuleBook, RuleId};
 use gisel_target_x86::X86;
 use indexmap::IndexSet;
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::{Choice, Chosen, Format};
+use super::{Choice, Chosen, Format, provable};
 use crate::console::Console;
 use crate::{Status, coverage, files};
 
@@ -64,13 +64,15 @@ pub(super) fn run(args: Args, io: &mut Console) -> Result<Status> {
     let stamp = |file: &Path| -> Option<(SystemTime, u64)> {
         file.metadata().ok().and_then(|metadata| Some((metadata.modified().ok()?, metadata.len())))
     };
-    let stamps =
-        || -> Vec<_> { args.choice.files().into_iter().flatten().map(|file| (stamp(&file), file)).collect() };
+    let stamps = || -> Vec<_> {
+        let files = [args.choice.files(), files::expand(args.legality.as_slice(), &["ron"])];
+        files.into_iter().flatten().flatten().map(|file| (stamp(&file), file)).collect()
+    };
     args.choice.files()?;
     loop {
         let checked = stamps();
         if let Err(error) = check(&args, io) {
-            io.report(&error.downcast().unwrap_or_else(|other| Diagnostic::error(format!("{other:#}"))));
+            io.report_error(error);
         }
         io.out.flush()?;
         writeln!(io.err, "waiting for a change")?;
@@ -88,10 +90,13 @@ fn check(args: &Args, io: &mut Console) -> Result<Status> {
         checker = checker.legality(table, X86::cpus().map(X86::cpu_features));
     }
     let records: Vec<&[RuleId]> = chosen.records().collect();
+    let bar = io.progress("checking", records.len());
     let (examined, problems): (Vec<_>, Vec<_>) = records
         .par_iter()
         .map_init(Records::default, |texts, ids| check_record(&checker, ids, texts))
+        .inspect(|_| bar.inc(1))
         .unzip();
+    drop(bar);
     let examined: Vec<Examined> = examined.into_iter().flatten().collect();
     if args.coverage.is_on(io) {
         args.coverage.save(example_hits(&chosen, &examined), io)?;
@@ -103,8 +108,10 @@ fn check(args: &Args, io: &mut Console) -> Result<Status> {
     let found = found
         .filter(|(lint, report)| *lint != Some(Lint::Cycle) || cycles.insert(report.message().to_owned()));
     let tester = if args.sample { Prover::tester() } else { Prover::hasty_tester() };
-    let tests: Vec<_> =
-        records.par_iter().filter_map(|ids| test_record(&tester, &chosen.book, ids)).collect();
+    let bar = io.progress("testing", records.len());
+    let tests = records.par_iter().map(|ids| test_record(&tester, &chosen.book, ids));
+    let tests: Vec<_> = tests.inspect(|_| bar.inc(1)).flatten_iter().collect();
+    drop(bar);
     let tested = tests.iter().filter(|outcome| outcome.is_ok()).count();
     let found = found.chain(tests.into_iter().filter_map(|outcome| Some((None, outcome.err()?))));
     let problems: Vec<Problem> =
@@ -144,8 +151,8 @@ fn check_record(checker: &Checker<'_>, ids: &[RuleId], texts: &mut Records) -> (
 /// could be tested.
 fn test_record(tester: &Prover, book: &RuleBook, ids: &[RuleId]) -> Option<Result<(), Diagnostic>> {
     let test = |&id: &RuleId| {
-        let Entry::Rule(rule) = book.entry(id) else { return None };
-        let report = (rule.kind != RuleKind::Pattern).then(|| tester.check(rule))?;
+        let rule = &provable(book.entry(id))?;
+        let report = tester.check(rule);
         match report.verdict {
             // A hasty tester skips widths, so a thorough one may know of a smaller counterexample.
             Verdict::Refuted(_) => {

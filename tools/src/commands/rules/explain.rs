@@ -7,12 +7,12 @@ use anyhow::{Result, ensure};
 use gisel::coverage::Kind;
 use gisel::lint::Checker;
 use gisel::pass::{Target, example_machine};
-use gisel::rule::{Entry, Example, Expectation, Records, Rule, RuleBook, RuleId, RuleKind, Term, TermKind};
+use gisel::rule::{Entry, Example, Expectation, Records, Rule, RuleBook, RuleId, Term, TermKind};
 use gisel::text;
 use gisel_target_x86::X86;
 use serde::Serialize;
 
-use super::{Choice, Chosen, Format};
+use super::{Choice, Chosen, Format, provable};
 use crate::console::Console;
 use crate::{Status, naming};
 
@@ -114,10 +114,6 @@ fn explain(chosen: &Chosen, ids: &[RuleId]) -> Explanation {
 
 /// What the proof cache says of each of `entries`.
 fn proofs<'a>(entries: impl Iterator<Item = &'a Entry> + Clone) -> Vec<String> {
-    let provable = |entry: &Entry| match entry {
-        Entry::Rule(rule) if rule.kind != RuleKind::Pattern => Some(rule.clone()),
-        _ => None,
-    };
     let mut reports =
         super::prove::cached(&entries.clone().filter_map(provable).collect::<Vec<_>>()).into_iter();
     let describe = |entry| match provable(entry).map(|_| reports.next().flatten()) {

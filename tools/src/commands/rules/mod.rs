@@ -8,18 +8,25 @@ mod prove;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use gisel::diagnostic::{Diagnostic, Source};
 use gisel::pass::Target;
-use gisel::rule::{Entry, RuleBook, RuleId, RuleSet};
+use gisel::rule::{Entry, Rule, RuleBook, RuleId, RuleKind, RuleSet};
 use gisel_target_x86::X86;
-use indexmap::IndexSet;
 
 use crate::console::Console;
-use crate::{Status, files, naming};
+use crate::{Status, files, naming, rule_files};
+
+const EXAMPLES: &str = "\
+Examples:
+  gisel rules list --only-rule '*shift*'
+  gisel rules check mine.ron
+  gisel rules prove mine.ron
+  gisel rules explain trunc_of_ext";
 
 /// List, check, prove and explain rules
 #[derive(clap::Subcommand)]
+#[command(after_help = EXAMPLES)]
 pub(crate) enum Command {
     List(list::Args),
     Check(check::Args),
@@ -33,6 +40,14 @@ pub(crate) fn run(command: Command, io: &mut Console) -> Result<Status> {
         Command::Check(args) => check::run(args, io),
         Command::Prove(args) => prove::run(args, io),
         Command::Explain(args) => explain::run(args, io),
+    }
+}
+
+/// The rule of `entry`, if it is a combine or a lowering, which the prover takes.
+fn provable(entry: &Entry) -> Option<Arc<Rule>> {
+    match entry {
+        Entry::Rule(rule) if rule.kind != RuleKind::Pattern => Some(Arc::clone(rule)),
+        _ => None,
     }
 }
 
@@ -67,14 +82,7 @@ struct Chosen {
 
 impl Choice {
     fn files(&self) -> Result<Vec<PathBuf>> {
-        let paths = [&self.paths[..], &self.rules].concat();
-        let files = files::expand(&paths, &["ron"])?;
-        ensure!(paths.is_empty() || !files.is_empty(), "found no .ron file");
-        let mut seen = IndexSet::new();
-        Ok(files
-            .into_iter()
-            .filter(|file| seen.insert(file.canonicalize().unwrap_or(file.clone())))
-            .collect())
+        rule_files::find(&[&self.paths[..], &self.rules].concat())
     }
 
     /// The rules that load, with the errors of those that don't.
@@ -103,9 +111,8 @@ impl Choice {
     /// The rules, if all of them load.
     fn load(&self, io: &mut Console) -> Result<Chosen> {
         let mut chosen = self.load_leniently()?;
-        let Some(last) = chosen.errors.pop() else { return Ok(chosen) };
-        chosen.errors.iter().for_each(|error| io.report(error));
-        Err(last.into())
+        io.fail_on(std::mem::take(&mut chosen.errors))?;
+        Ok(chosen)
     }
 }
 

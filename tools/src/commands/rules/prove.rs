@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use gisel::prove::{Counterexample, Report, Verdict};
-use gisel::rule::{Entry, Rule, RuleKind};
+use gisel::rule::Rule;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use super::{Choice, Format};
+use super::{Choice, Format, provable};
 use crate::console::Console;
 use crate::{Status, files, solver};
 
@@ -67,10 +67,6 @@ pub(crate) fn cached(rules: &[Arc<Rule>]) -> Vec<Option<Report>> {
 }
 
 pub(crate) fn run(args: Args, io: &mut Console) -> Result<Status> {
-    let provable = |entry: &Entry| match entry {
-        Entry::Rule(rule) if rule.kind != RuleKind::Pattern => Some(Arc::clone(rule)),
-        _ => None,
-    };
     let rules: Vec<_> = args.choice.load(io)?.entries().filter_map(provable).collect();
     anyhow::ensure!(!rules.is_empty(), "there is no combine or lowering to prove");
     let (part, parts) = args.shard.unwrap_or((1, 1));

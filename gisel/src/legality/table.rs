@@ -41,7 +41,7 @@ impl Entry {
     }
 
     /// Whether it looks at operands as well as types.
-    pub fn is_conditional(&self) -> bool {
+    pub(crate) fn is_conditional(&self) -> bool {
         self.when.is_some()
     }
 }

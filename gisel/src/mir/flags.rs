@@ -68,7 +68,7 @@ impl Flags {
         .union(Flags::INBOUNDS);
 
     /// Each flag's spelling in MIR and in rules, in bit order, which is the order that LLVM prints.
-    pub const KEYWORDS: [&str; 21] = [
+    pub(crate) const KEYWORDS: [&str; 21] = [
         "frame-setup",
         "frame-destroy",
         "nnan",

@@ -16,6 +16,7 @@ pub struct Opcode(pub(super) u32);
 
 /// What one operand position of an opcode holds.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
 pub enum Slot {
     /// A virtual register, with the index of its type. Registers with the same index have the same type.
     Reg(u8),
@@ -41,6 +42,7 @@ pub enum Slot {
 
 /// The types that one type index of an opcode may take.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Kind {
     /// Every type.
     Any,
@@ -64,6 +66,7 @@ pub enum Kind {
 
 /// How an opcode's types relate to one another.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
 pub enum Shape {
     /// They don't.
     Free,
@@ -172,7 +175,7 @@ impl OpcodeInfo {
     }
 
     /// Whether an instruction may have this many results and arguments.
-    pub fn accepts_counts(&self, defs: usize, uses: usize) -> bool {
+    pub(crate) fn accepts_counts(&self, defs: usize, uses: usize) -> bool {
         match self.arity {
             Arity::Fixed => defs == self.defs.len() && uses == self.uses.len(),
             Arity::RepeatDefs => defs > 0 && uses == self.uses.len(),

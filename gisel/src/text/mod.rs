@@ -24,7 +24,7 @@ mod yaml;
 pub use module::{Document, Module};
 pub use place::{locate, locate_function};
 pub use print::{print_block, print_body, print_function, print_inst, print_reg, renumber};
-pub use read::{parse_function, parse_function_at};
+pub use read::parse_function;
 
 #[cfg(test)]
 mod tests;

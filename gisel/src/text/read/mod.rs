@@ -26,12 +26,7 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 /// that the opcode implies may be left out, and `%stack.N` needs no declaration.
 pub fn parse_function(text: &str) -> Result<Function> {
     let source = Source::new("<mir>", text);
-    parse_function_at(&source, source.span_of(source.text()))
-}
-
-/// As [`parse_function`], for a body that is a part of a larger file.
-pub fn parse_function_at(source: &Arc<Source>, span: Span) -> Result<Function> {
-    bare_body(source, span, &ModuleInfo::default())
+    bare_body(&source, source.span_of(source.text()), &ModuleInfo::default())
 }
 
 pub(super) fn bare_body(source: &Arc<Source>, span: Span, info: &ModuleInfo) -> Result<Function> {

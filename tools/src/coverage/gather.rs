@@ -28,8 +28,8 @@ pub(crate) fn built_in() -> Coverage {
     Coverage::new(&RuleBook::new([X86.rules()]), X86.legality(), |_, _| [0, 0], |_| 0)
 }
 
-/// The sum of what `narrow` keeps of the files and folders `paths`. Counts for a rule that has since changed are dropped, with a
-/// warning.
+/// The sum of what `narrow` keeps of the files and folders `paths`. Counts for a rule that has since
+/// changed are dropped, with a warning.
 pub(crate) fn gather(
     paths: &[PathBuf],
     narrow: impl Fn(Coverage) -> Coverage + Sync,

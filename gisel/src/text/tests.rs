@@ -25,7 +25,6 @@ registers:
   - { id: 0, class: _ }
   - { id: 7, class: gpr, preferred-register: '$eax' }
 frameInfo:
-  offsetAdjustment: -8
   maxAlignment:    8
 stack:
   - { id: 1, name: v, size: 8,
@@ -159,11 +158,16 @@ fn what_a_pass_adds_to_the_header_is_read_back() {
         (&f.header.constants, &f.header.jump_tables)
     );
     assert!(
-        text.contains("DW_OP_plus_uconst, 4")
-            && text.contains("offsetAdjustment: -8")
-            && text.contains("bb.4:"),
+        text.contains("DW_OP_plus_uconst, 4") && text.contains("maxAlignment") && text.contains("bb.4:"),
         "{text}"
     );
+}
+
+#[test]
+fn a_negative_number_in_the_frame_is_no_list() {
+    let mut f = read(&FILE.replace("maxAlignment:    8", "offsetAdjustment: -8")).unwrap();
+    f.header.properties |= Properties::HAS_CALLS;
+    assert!(print_function(&f).contains("offsetAdjustment: -8"));
 }
 
 #[test]

@@ -117,7 +117,7 @@ impl Interpreter<'_> {
         }
     }
 
-    /// What `printf` prints, for the conversions `d i u x X c s f` with a width, `0`, `-` and a precision.
+    /// What `printf` prints, for the conversions `d i u x X c s f` with a width, `0` and `-`, and a precision for `f`.
     fn format(&mut self, format: &Datum, args: &[Datum]) -> Result<Vec<u8>, End> {
         let format = self.string(format)?;
         let (mut rest, mut args, mut output) = (format.as_slice(), args.iter(), Vec::new());
@@ -134,6 +134,9 @@ impl Interpreter<'_> {
                 continue;
             }
             let sizes = spec.trim_end_matches(['l', 'z']);
+            if sizes.contains('.') && conversion != b'f' {
+                return Err(unsupported());
+            }
             let (width, precision) = sizes.split_once('.').unwrap_or((sizes, "6"));
             let arg = args.next().ok_or_else(unsupported)?;
             let ty = if sizes.len() < spec.len() || conversion == b'f' { Llt::S64 } else { Llt::S32 };

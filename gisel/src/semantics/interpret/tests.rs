@@ -69,6 +69,25 @@ fn a_load_may_not_cross_a_call() {
 }
 
 #[test]
+fn printf_refuses_a_format_that_it_would_get_wrong() {
+    let f = parse_function(
+        "%f:_(p0) = G_GLOBAL_VALUE @format
+         %n:_(s32) = G_CONSTANT i32 7
+         $rdi = COPY %f
+         $esi = COPY %n
+         CALL64pcrel32 @printf, csr_64, implicit $rdi, implicit $esi
+         RET 0",
+    )
+    .unwrap();
+    let run = |format: &str| {
+        let ir = format!(r#"@format = constant [5 x i8] c"{format}\00""#);
+        Program::new(Machine::default()).with_globals(&ir).run(&f, &Setup::exact())
+    };
+    assert_eq!(run("%03d").output(), b"007");
+    assert!(matches!(run("%.3d").end(), End::Unsupported(_)));
+}
+
+#[test]
 fn initializers_are_laid_out_with_padding_and_addresses() {
     let ir = r#"
         %pair = type { i8, ptr }

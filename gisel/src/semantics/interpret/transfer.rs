@@ -81,10 +81,12 @@ impl Interpreter<'_> {
             O::G_STORE | O::G_INDEXED_STORE => {
                 self.store(address, &self.arg(inst, 0)?.clone(), access.ty, access.align())?;
             }
-            O::G_LOAD | O::G_SEXTLOAD | O::G_ZEXTLOAD => {
-                self.set(inst, 0, self.load(opcode, address, ty, access)?)
-            }
-            O::G_INDEXED_LOAD | O::G_INDEXED_SEXTLOAD | O::G_INDEXED_ZEXTLOAD => {
+            O::G_LOAD
+            | O::G_SEXTLOAD
+            | O::G_ZEXTLOAD
+            | O::G_INDEXED_LOAD
+            | O::G_INDEXED_SEXTLOAD
+            | O::G_INDEXED_ZEXTLOAD => {
                 self.set(inst, 0, self.load(opcode, address, ty, access)?);
             }
             O::G_MEMCPY | O::G_MEMCPY_INLINE | O::G_MEMMOVE => {

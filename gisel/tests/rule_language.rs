@@ -80,6 +80,7 @@ fn a_fault_is_named_at_its_column() {
         ("match: G_SHL(Const(a), Const(b)), apply: ^Add(a, b)", "may differ in width"),
         ("match: G_ICMP(^oeq, x, y), apply: true", "predicate of G_FCMP"),
         ("match: G_UADDO(x, 0), apply: ^x", "give a tuple"),
+        ("match: G_ADD(x, 0), apply: ^(x, G_UDIV(x, 0))", "but this gives 2"),
         ("match: G_ADD(x, y), apply: G_SUB(^root, y)", "replaces the root"),
         ("match: s8(G_ADD(s16(^x), y)), apply: x", "its instruction makes it s8"),
         ("match: G_ADD(G_LOAD(p), y), apply: ^G_LOAD(p)", "needs one `Mem(...)`"),

@@ -24,7 +24,8 @@ pub(super) fn load(scope: &mut Scope<'_>, apply: &Term, when: &mut Vec<Condition
         root.operands().take(root.results.len()).map(|(_, slot)| syntax::kind(root.opcode, slot)).collect();
     let mut loader = Loader::new(scope, false);
     let mut values = loader.results(apply, &kinds)?;
-    if kinds.len() == 1 {
+    // An instruction may have a result to spare. A tuple may not: nothing would check what it builds there.
+    if kinds.len() == 1 && !matches!(apply.kind, TermKind::Tuple(_) | TermKind::List(_)) {
         values.truncate(1);
     }
     if values.len() != kinds.len() {

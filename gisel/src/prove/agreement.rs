@@ -2,9 +2,10 @@
 
 use fastrand::Rng;
 
+use super::cache::Cache;
 use super::diagram;
 use super::formula::{Model, Node, Role, Tape, Term, Terms};
-use super::satisfy::{Satisfiable, enumerate};
+use super::satisfy::{Oracle, Satisfiable, enumerate};
 use super::smt::{Theory, query};
 use super::solver::{Answer, Effort, Solver};
 use crate::mir::{
@@ -297,8 +298,18 @@ fn simplifying_never_changes_a_value() {
         let all = t.all(terms.iter().zip(&known).skip(2).map(holds));
         assert!(model.value(t, t.propagate(all)).bit(0), "round {round}");
         let last = holds((&terms[terms.len() - 1], &known[known.len() - 1]));
-        for formula in [last, t.not(&last), t.and(&all, &t.not(&last))].into_iter().filter(|_| width <= 4) {
-            match (diagram::decide(t, t.lower(formula, |_| false), &[], 1 << 20), enumerate(t, formula, 8)) {
+        for formula in
+            [last, t.not(&last), all, t.and(&all, &t.not(&last))].into_iter().filter(|_| width <= 4)
+        {
+            let (lowered, steering) = (t.lower(formula, |_| false), diagram::steering(t, formula));
+            if round % 8 == 0 {
+                let (unknowns, tape) = (&terms[..2], Tape::new(t, &[formula]));
+                let count = model.each(t, unknowns, 8).unwrap().filter(|model| tape.holds(model)).count();
+                let listed = diagram::solutions(t, lowered, unknowns, 256).unwrap();
+                assert_eq!(listed.iter().collect::<indexmap::IndexSet<_>>().len(), count, "round {round}");
+                assert!(listed.into_iter().all(|values| tape.holds(&Model::of(t, unknowns, values))));
+            }
+            match (diagram::decide(t, lowered, &steering, 1 << 20), enumerate(t, formula, 8)) {
                 (Satisfiable::Yes(found), _) => assert!(found.value(t, formula).bit(0), "round {round}"),
                 (drawn, counted) => {
                     assert!(matches!((drawn, counted), (Satisfiable::No, Satisfiable::No)), "round {round}")
@@ -307,6 +318,69 @@ fn simplifying_never_changes_a_value() {
         }
         if round % 30 == 0 {
             check_with_solver(&solver, t, &model, terms[terms.len() - 1], &round);
+        }
+    }
+}
+
+/// One random operation on the halves in `values`, the same in every domain for the same `seed`.
+fn random_float_step<D: Execution>(d: &D, seed: u64, values: &[Value<D>]) -> Value<D> {
+    use Opcode as O;
+    let mut rng = Rng::with_seed(seed);
+    let opcodes =
+        [O::G_FADD, O::G_FSUB, O::G_FMUL, O::G_FDIV, O::G_FNEG, O::G_FABS, O::G_FCOPYSIGN, O::G_FFLOOR];
+    let opcode = opcodes[rng.usize(..opcodes.len())];
+    let mut args = [&values[values.len() - 1], &values[rng.usize(..values.len())]].map(Arg::Value);
+    let args = &mut args[..opcode.info().uses.len()];
+    rng.shuffle(args);
+    let operation =
+        Operation { opcode, flags: Flags::empty(), results: &[Llt::S16], machine: &Machine::default() };
+    evaluate(d, operation, args).unwrap().results.remove(0)
+}
+
+#[test]
+fn signs_and_nans_survive_chains_of_float_operations() {
+    let (mut rng, solver) = (Rng::with_seed(5), solver());
+    for round in 0..1000 {
+        let t = &Terms::default();
+        let bits = [(); 2].map(|()| sample::float(&mut rng, Encoding::of(FloatFormat::Half)));
+        let unknowns = [(); 2].map(|()| t.unknown(Role::Input, 16));
+        let mut known = bits.each_ref().map(|bits| Value::splat(&Concrete, Llt::S16, bits)).to_vec();
+        let mut terms = unknowns.map(|unknown| Value::splat(t, Llt::S16, &unknown)).to_vec();
+        for seed in std::iter::repeat_with(|| rng.u64(..)).take(4) {
+            known.push(random_float_step(&Concrete, seed, &known));
+            terms.push(random_float_step(t, seed, &terms));
+        }
+        let (model, last) = (Model::of(t, &unknowns, bits.into()), terms[5].lanes[0].bits);
+        for term in [last, t.spell_floats(last)] {
+            assert_eq!(model.value(t, term), known[5].lanes[0].bits, "round {round}");
+        }
+        if round % 50 == 0 {
+            check_with_solver(&solver, t, &model, last, &round);
+        }
+    }
+}
+
+#[test]
+fn splitting_loses_no_case() {
+    const WIDTH: u32 = 17;
+    let (solver, cache) = (solver(), Cache::default());
+    let oracle = Oracle { solver: &solver, cache: &cache, seconds: 2.0, products_left: &usize::MAX.into() };
+    // Each formula has one solution: an amount within the width, at it, or beyond it.
+    for amount in 0..WIDTH + 4 {
+        let t = &Terms::default();
+        let (x, n) = (t.unknown(Role::Input, WIDTH), t.unknown(Role::Constant, WIDTH));
+        let formula = t.all([
+            t.below(&n, WIDTH + 4),
+            t.is_zero(&t.bit_not(&x)),
+            t.equal(
+                &t.add(&t.shl(&x, &n), &n),
+                &t.constant(Bits::ones(WIDTH).shl(amount).add(&Bits::new(WIDTH, amount.into()))),
+            ),
+            t.equal(&t.bit_xor(&x, &n), &t.int(WIDTH, !i64::from(amount))),
+        ]);
+        let nodes: Vec<Node> = t.beneath(&[formula]).into_iter().map(|term| t.node(term)).collect();
+        for answer in [oracle.split_unknowns(t, formula, &nodes), oracle.split_amount(t, formula, &nodes)] {
+            assert!(matches!(answer, Satisfiable::Yes(found) if found.value(t, formula).bit(0)), "{amount}");
         }
     }
 }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::encode::Encoded;
-use super::formula::{Model, Role, Terms};
+use super::formula::{Model, Terms};
 use super::trace::{Handle, Input, Kind, Side, Trace};
 use super::typing::Typing;
 use crate::diagnostic::Span;
@@ -264,8 +264,7 @@ pub(super) fn explain(
             given.fold(Setup::arbitrary(seed), |setup, (name, value)| setup.register(*name, value.clone()));
         matches!(program.compare(&old, &new, &setup), Refinement::Broken(_))
     });
-    let has_choices =
-        t.unknowns_from(0).iter().any(|(_, role)| matches!(role, Role::Ally(_) | Role::Adversary(_)));
+    let has_choices = t.unknowns_from(0).iter().any(|(_, role)| role.freedom().is_some());
     let exact = !has_choices
         && !touches_memory
         && !t.has_environment()

@@ -1,12 +1,14 @@
 //! What the answers of analyses promise about matched values. This is the contract that the analyses are
 //! tested against; an answer that is not listed here promises nothing.
 
+use indexmap::IndexSet;
+
 use super::formula::{Term, Terms};
 use super::matching::{Asked, Match};
 use super::trace::{Handle, Trace};
 use crate::mir::{Flags, Kind, Opcode as O};
-use crate::rule::Var;
-use crate::rule::eval::{BitsFact, Fact};
+use crate::rule::eval::{BitsFact, Environment, Fact};
+use crate::rule::{Form, Var};
 use crate::semantics::{Arithmetic, Count, Domain, Encoding, Lane, Value};
 
 /// The flags that change what `opcode` computes.
@@ -22,6 +24,24 @@ pub(super) fn meaningful_flags(opcode: O) -> Flags {
             Flags::NNAN | Flags::NINF | Flags::NSZ
         }
         _ => Flags::empty(),
+    }
+}
+
+/// Leaves open the flags of the instructions beneath each value that an analysis was asked about. Its answer may
+/// rest on a flag that the rule doesn't mention, and then says nothing where that flag is broken.
+pub(super) fn admit_flags(m: &mut Match<'_>) {
+    let pattern = &m.rule.pattern;
+    let analysed = m.answers.keys().filter_map(|asked| match *asked {
+        Asked::Fact(Fact::NeverZero, var) | Asked::Bits(_, var) | Asked::SignBits(var) => Some(var),
+        _ => None,
+    });
+    let (mut beneath, mut next): (IndexSet<Var>, _) = (analysed.collect(), 0);
+    while let Some(&var) = beneath.get_index(next) {
+        if let Form::Result(node, _) = pattern.variable(var).form {
+            m.has_flags(node, meaningful_flags(pattern.node(node).opcode));
+        }
+        beneath.extend(pattern.inputs(var));
+        next += 1;
     }
 }
 

@@ -7,11 +7,11 @@ use indexmap::IndexMap;
 use super::formula::{Role, Term, Terms};
 use super::typing::{Typing, mentions};
 use crate::mir::{
-    Bits, Flags, FloatPredicate, IntPredicate, Llt, MAX_TYPES, Machine, MemAccess, MemFlags, Name, Opcode,
-    Predicate, Slot, Types,
+    AtomicOrdering, Bits, Flags, FloatPredicate, IntPredicate, Llt, MAX_TYPES, Machine, MemAccess, MemFlags,
+    Name, Opcode, Predicate, Slot, Types,
 };
 use crate::rule::eval::{BitsFact, Environment, Fact, Number, Question, bits_of, float_bits};
-use crate::rule::{Builtin, Form, Node, NodeId, Rule, Value, Var};
+use crate::rule::{Builtin, Form, Node, NodeId, Rule, RuleKind, Value, Var};
 use crate::semantics::{Arithmetic, Domain};
 
 /// One path through a tree of alternatives. Running again after [`Self::advance`] takes the next.
@@ -246,7 +246,14 @@ impl Environment<Terms> for Match<'_> {
             let aligns =
                 if mentions(self.rule, &[Builtin::MemAlign]) { &[1, 2, 4, 8, 16, 32][..] } else { &[1] };
             let direction = if node.opcode == Opcode::G_STORE { MemFlags::STORE } else { MemFlags::LOAD };
-            let access = MemAccess::new(direction, self.forks.pick(&types)?, self.forks.pick(aligns)?);
+            let mut access = MemAccess::new(direction, self.forks.pick(&types)?, self.forks.pick(aligns)?);
+            // Only the root of a lowering can be volatile or atomic.
+            if (self.rule.kind, id) == (RuleKind::Lowering, NodeId::ROOT)
+                && mentions(self.rule, &[Builtin::IsSimple, Builtin::IsAtomic])
+            {
+                access.flags.set(MemFlags::VOLATILE, self.forks.pick(&[false, true])?);
+                access.ordering = self.forks.pick(&[None, Some(AtomicOrdering::Monotonic)])?;
+            }
             self.accesses.insert(id, access);
         }
         self.accesses.get(&id).copied()

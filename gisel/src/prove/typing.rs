@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use crate::mir::{
     Arity, BooleanContents, Endianness, Kind, Llt, MAX_TYPES, Machine, Opcode, Shape, Slot, Traits,
 };
-use crate::rule::{Action, Builtin, Expr, Form, Node, Product, Rule, Var};
+use crate::rule::{Action, Builtin, Expr, Form, Node, Product, Rewrite, Rule, Var};
 
 /// The most partial typings that a search visits before it turns to sampling.
 const SEARCH_BUDGET: usize = 60_000;
@@ -47,29 +47,32 @@ impl Typing {
     }
 }
 
-/// Whether `test` holds of any expression in `rule`'s conditions or types.
-pub(super) fn mentions(rule: &Rule, builtins: &[Builtin]) -> bool {
-    let conditions = rule
-        .when
-        .iter()
-        .chain(rule.cases.iter().flat_map(|case| &case.when))
-        .map(|condition| &condition.expr);
-    let types = rule.cases.iter().filter_map(|case| match &case.action {
-        Action::Rewrite(rewrite) => Some(&rewrite.types),
+fn rewrites(rule: &Rule) -> impl Iterator<Item = &Rewrite> {
+    rule.cases.iter().filter_map(|case| match &case.action {
+        Action::Rewrite(rewrite) => Some(rewrite),
         Action::Select(_) => None,
+    })
+}
+
+/// The expressions in `rule`'s conditions, and in the types and operands that it builds.
+pub(super) fn expressions(rule: &Rule) -> impl Iterator<Item = &Expr> {
+    let conditions = rule.when.iter().chain(rule.cases.iter().flat_map(|case| &case.when));
+    let built = rewrites(rule).flat_map(|rewrite| {
+        rewrite.types.iter().chain(rewrite.steps.iter().flat_map(|step| step.product.expressions()))
     });
-    conditions.chain(types.flatten()).any(|expr| {
+    conditions.map(|condition| &condition.expr).chain(built)
+}
+
+/// Whether `rule` calls one of `builtins` anywhere.
+pub(super) fn mentions(rule: &Rule, builtins: &[Builtin]) -> bool {
+    expressions(rule).any(|expr| {
         expr.any(&mut |expr| matches!(expr, Expr::Call(builtin, _) if builtins.contains(builtin)))
     })
 }
 
 /// The opcodes that `rule` matches or builds.
 pub(super) fn opcodes(rule: &Rule) -> impl Iterator<Item = Opcode> {
-    let steps = rule.cases.iter().flat_map(|case| match &case.action {
-        Action::Rewrite(rewrite) => rewrite.steps.as_slice(),
-        Action::Select(_) => &[],
-    });
-    let built = steps.filter_map(|step| match step.product {
+    let built = rewrites(rule).flat_map(|rewrite| &rewrite.steps).filter_map(|step| match step.product {
         Product::Instruction { opcode, .. } => Some(opcode),
         _ => None,
     });

@@ -378,6 +378,32 @@ pub enum Product {
     Input(Name),
 }
 
+impl Product {
+    /// The expressions that it is worked out from, apart from its types.
+    pub(crate) fn expressions(&self) -> Vec<&Expr> {
+        match self {
+            Product::Constant { value, .. } => match value {
+                ConstantValue::Number(expr) | ConstantValue::Bits(expr) | ConstantValue::Bool(expr) => {
+                    vec![expr]
+                }
+                ConstantValue::Float(_) => Vec::new(),
+            },
+            Product::Instruction { args, optional_flags, access, .. } => {
+                let args = args.iter().filter_map(|arg| match arg {
+                    Argument::Imm(expr) | Argument::Predicate(expr) | Argument::Mask(expr) => Some(expr),
+                    Argument::Reg(_) | Argument::Opaque(_) => None,
+                });
+                let mut all: Vec<_> = args.chain(optional_flags.iter().map(|(_, flag)| &flag.expr)).collect();
+                if let Some(Access::Part(_, offset, ty)) = access {
+                    all.extend([offset, ty]);
+                }
+                all
+            }
+            Product::Splat(_) | Product::Input(_) => Vec::new(),
+        }
+    }
+}
+
 /// The bits of a built constant.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ConstantValue {

@@ -66,6 +66,13 @@ pub(super) enum Role {
     Ally(Freedom),
 }
 
+impl Role {
+    /// Why it is open, if it is a free choice.
+    pub fn freedom(self) -> Option<Freedom> {
+        if let Role::Ally(why) | Role::Adversary(why) = self { Some(why) } else { None }
+    }
+}
+
 /// The terms of one claim.
 #[derive(Default)]
 pub(super) struct Terms {
@@ -73,6 +80,8 @@ pub(super) struct Terms {
     unknowns: RefCell<Vec<(Term, Role)>>,
     /// Whether the code being run is the old code.
     pub in_source: Cell<bool>,
+    /// The choices that the code being run has made before, and has yet to make again.
+    earlier_choices: RefCell<Vec<Term>>,
     /// The first and last address of one allocation. Whatever `inbounds` breaks, some one allocation shows.
     object: Cell<Option<[Term; 2]>>,
     vscale: Cell<Option<Term>>,
@@ -128,6 +137,18 @@ impl Terms {
     /// Each unknown from the `first` on, with its role.
     pub fn unknowns_from(&self, first: usize) -> Vec<(Term, Role)> {
         self.unknowns.borrow()[first..].to_vec()
+    }
+
+    /// Runs `code`, which takes its free choices from `choices` while they last, and adds any others to them.
+    /// Undefined bits are new in each run.
+    pub fn with_choices<T>(&self, choices: &mut Vec<Term>, code: impl FnOnce() -> T) -> T {
+        let first = self.unknown_count();
+        self.earlier_choices.replace(choices.clone());
+        let result = code();
+        self.earlier_choices.take();
+        let lasts = |(_, role): &(Term, Role)| role.freedom().is_some_and(|why| why != Freedom::Undef);
+        choices.extend(self.unknowns_from(first).into_iter().filter(lasts).map(|(choice, _)| choice));
+        result
     }
 
     /// The index of `term` in a [`Model`], and its role, if it is an unknown.
@@ -296,6 +317,14 @@ impl Execution for Terms {
     }
 
     fn arbitrary(&self, why: Freedom, width: u32) -> Term {
+        let suits = |&choice: &Term| {
+            self.width(&choice) == width
+                && self.as_unknown(choice).is_some_and(|(_, role)| role.freedom() == Some(why))
+        };
+        let mut earlier = self.earlier_choices.borrow_mut();
+        if let Some(index) = earlier.iter().position(suits) {
+            return earlier.remove(index);
+        }
         self.unknown(if self.in_source.get() { Role::Ally(why) } else { Role::Adversary(why) }, width)
     }
 

@@ -3,14 +3,7 @@
 use std::hash::{DefaultHasher, Hasher};
 use std::path::PathBuf;
 
-const MEANING: [&str; 6] = [
-    "src/semantics",
-    "src/prove",
-    "src/rule/eval",
-    "src/rule/plan.rs",
-    "src/mir/bits.rs",
-    "src/mir/typing.rs",
-];
+const MEANING: [&str; 4] = ["src/mir", "src/semantics", "src/rule", "src/prove"];
 
 fn main() -> std::io::Result<()> {
     let mut hasher = DefaultHasher::new();

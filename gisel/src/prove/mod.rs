@@ -45,7 +45,7 @@ pub use solver::{Solver, SolverError};
 
 use self::cache::{Cache, Key};
 use self::satisfy::Oracle;
-use crate::rule::Rule;
+use crate::rule::{Expr, Rule};
 
 const PRODUCTS_PER_SECOND: f64 = 200.0;
 
@@ -126,8 +126,11 @@ impl Prover {
     }
 
     fn key(&self, rule: &Rule) -> Option<Key> {
+        // The fingerprint is of the rule's own terms, in which an `Extern` record may hide a built-in function.
+        let calls_target =
+            typing::expressions(rule).any(|expr| expr.any(&mut |expr| matches!(expr, Expr::Extern(..))));
         let options = format!(
-            "{:x} {} {:?} {} {:?}",
+            "{:x} {calls_target} {} {:?} {} {:?}",
             rule.fingerprint, rule.wide_booleans, self.widths, self.every_typing, self.timeout
         );
         Some(Key::of(&[env!("GISEL_MEANING"), self.solver.as_ref()?.identity(), &options]))

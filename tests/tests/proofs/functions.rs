@@ -135,3 +135,15 @@ fn a_cached_proof_does_not_outlive_its_rule() {
     assert_eq!([prove("x"), prove("x"), prove("0")], [0, 0, 1]);
     assert!(folder.path().read_dir().unwrap().count() > 0);
 }
+
+#[test]
+fn a_cached_proof_does_not_outlive_a_function_that_it_calls() {
+    let folder = tempfile::tempdir().unwrap();
+    let prove = |declaration: &str| {
+        let rule =
+            r#"Rule(name: "r", match: G_UREM(x, Const(c)), when: [IsPow2(c)], apply: G_AND(x, Sub(c, 1)))"#;
+        let args = ["rules", "prove", "r.ron", "--widths", "4", "--cache", folder.path().to_str().unwrap()];
+        gisel(&args, &[("r.ron", &format!("[{declaration} {rule}]"))]).status
+    };
+    assert_eq!([prove(""), prove(r#"Extern(name: "IsPow2", params: [Number], result: Bool),"#)], [0, 3]);
+}

@@ -29,7 +29,7 @@ pub(super) enum State {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Lineage {
     /// The instruction of the input that this one descends from.
-    origin: PackedOption<Inst>,
+    pub origin: PackedOption<Inst>,
     generation: u8,
     pub state: State,
 }

@@ -213,6 +213,8 @@ impl Legalizer<'_, '_> {
                 };
                 let uses_frame = !preparing.is_empty()
                     && f.arg_regs(inst).any(|arg| f.def(arg).is_some_and(|def| pinned.contains(&def)));
+                // A target instruction that legalization has built so far only computes, as its origin did.
+                let is_lowered = opcode.index().is_none() && self.lineage[inst].origin.is_none();
                 match role {
                     Role::ReadsStackPointer if preparing.is_empty() => {}
                     Role::OpensFrame | Role::ReadsStackPointer => {
@@ -227,7 +229,7 @@ impl Legalizer<'_, '_> {
                         }
                         writer = Some(inst);
                     }
-                    _ if opcode.index().is_none() || is_physical(1) || opcode.has(Traits::TERMINATOR) => {
+                    _ if is_lowered || is_physical(1) || opcode.has(Traits::TERMINATOR) => {
                         preparing.drain(..).for_each(|step| f.move_inst(step, Position::Before(inst)));
                         writer = Some(inst);
                     }

@@ -1,14 +1,31 @@
 //! What a module or function can ask of x86-64 code that our selector doesn't give. Ignoring one of these
 //! would make code that is wrong, or that lacks a protection, without a word.
 
-use gisel::mir::{Function, ModuleInfo};
+use std::iter::successors;
 
-/// Parts of the triples whose object format or calling convention is not System V's ELF.
-const FOREIGN_SYSTEMS: [&str; 9] =
-    ["windows", "win32", "mingw", "cygwin", "uefi", "apple", "darwin", "x32", "scei"];
+use gisel::mir::{Function, Inst, Llt, ModuleInfo, Opcode, Operand, Referent, Reg};
+use gisel::name;
+
+/// Parts of the triples whose object format, calling convention or thread-local storage is not System V's ELF.
+const FOREIGN_SYSTEMS: [&str; 12] = [
+    "windows", "win32", "mingw", "cygwin", "uefi", "apple", "darwin", "x32", "scei", "android", "ohos",
+    "openbsd",
+];
 
 /// The starts of the entries of `target-features` that change how ordinary operations are done.
 const FOREIGN_FEATURES: [&str; 4] = ["+soft-float", "+retpoline", "+lvi-", "+tagged-globals"];
+
+/// The entries that take away what our code uses unasked. Even a copy of a struct goes through XMM registers.
+const LOST_FEATURES: [&str; 4] = ["-sse", "-sse2", "-x87", "-cmov"];
+
+/// Function attributes, each with what it asks for.
+const FOREIGN_ATTRIBUTES: [(&str, &str); 4] = [
+    ("split-stack", "a split stack"),
+    ("noimplicitfloat", "integer code that leaves the XMM registers alone"),
+    ("indirect-tls-seg-refs", "thread-local accesses without a segment"),
+    // llc would restore the register that holds the result, too.
+    ("no_caller_saved_registers", "every register saved"),
+];
 
 /// The value of the `Code Model` flag for the small model.
 const SMALL: u64 = 1;
@@ -23,20 +40,90 @@ pub(crate) fn obstacle(module: &ModuleInfo, f: &Function) -> Option<String> {
     {
         return Some(format!("the ABI of {triple}"));
     }
-    let mut features = attribute("target-features").unwrap_or_default().split(',');
-    if let Some(feature) =
-        features.find(|feature| FOREIGN_FEATURES.iter().any(|start| feature.starts_with(start)))
-    {
+    // LLVM's translator leaves out Win64's shadow space, and doesn't tell llc which saved registers hold results.
+    if let Some(convention) = attribute("calling-convention") {
+        return Some(format!("the calling convention {convention}"));
+    }
+    let is_foreign = |feature: &&str| {
+        LOST_FEATURES.contains(feature) || FOREIGN_FEATURES.iter().any(|start| feature.starts_with(start))
+    };
+    if let Some(feature) = attribute("target-features").unwrap_or_default().split(',').find(is_foreign) {
         return Some(format!("the feature {feature}"));
     }
+    let has_flag = |name: &str| flag(name).is_some_and(|on| on != 0);
     let needs = [
         (flag("Code Model").is_some_and(|model| model != SMALL), "a code model other than the small one"),
         (attribute("use-soft-float") == Some("true"), "soft floating point"),
-        (attribute("split-stack").is_some(), "a split stack"),
         (
-            flag("cf-protection-branch").is_some_and(|on| on != 0) && !f.header.jump_tables.is_empty(),
+            has_flag("cf-protection-branch") && !f.header.jump_tables.is_empty(),
             "a jump table under branch tracking",
         ),
+        (
+            has_flag("kcfi") && f.insts().any(|inst| f.opcode(inst).name() == "CALL64r"),
+            "a type check before an indirect call",
+        ),
     ];
-    needs.into_iter().find(|need| need.0).map(|need| need.1.to_owned())
+    let asked = FOREIGN_ATTRIBUTES.map(|(name, need)| (attribute(name).is_some(), need));
+    let need = needs.into_iter().chain(asked).find(|need| need.0).map(|need| need.1);
+    need.or_else(|| misplaced_value(f)).map(str::to_owned)
+}
+
+/// An argument or result that LLVM's translator has not put where System V, and so all other code, has it.
+fn misplaced_value(f: &Function) -> Option<&'static str> {
+    let x87 = [name!("fp0"), name!("fp1")];
+    f.insts().find_map(|inst| match (f.opcode(inst), f.operands(inst)) {
+        // The third float of a returned aggregate, which needs a conversion and gets a copy.
+        (
+            Opcode::COPY,
+            &[Operand::Phys(name, _), Operand::Reg(value, _)]
+            | &[Operand::Reg(value, _), Operand::Phys(name, _)],
+        ) if x87.contains(&name) && (1..80).contains(&f.ty(value).size()) => {
+            Some("a float or a double in an x87 register")
+        }
+        (Opcode::G_MERGE_VALUES | Opcode::G_UNMERGE_VALUES, _) if is_torn_pair(f, inst) => {
+            Some("a 128-bit argument in an aligned slot of the stack")
+        }
+        _ => None,
+    })
+}
+
+/// Whether `inst` joins or splits an `i128` argument that is on the stack, but not whole at a multiple of 16
+/// bytes. The translator places its halves as if they were two arguments.
+fn is_torn_pair(f: &Function, inst: Inst) -> bool {
+    let is_whole = |low: Option<i64>, high: i64| low.is_some_and(|low| low % 16 == 0 && high == low + 8);
+    match (f.results(inst), f.args(inst)) {
+        (&[_], &[Operand::Reg(low, _), Operand::Reg(high, _)]) if f.ty(low) == Llt::S64 => {
+            incoming_offset(f, high).is_some_and(|high| !is_whole(incoming_offset(f, low), high))
+        }
+        (&[Operand::Reg(low, _), Operand::Reg(high, _)], &[Operand::Reg(whole, _)])
+            if f.ty(whole) == Llt::S128 =>
+        {
+            f.users(high).any(|store| {
+                // The store of the low half comes just before the three instructions of this one's address.
+                let mut earlier = successors(f.previous_inst(store), |&inst| f.previous_inst(inst)).take(4);
+                outgoing_offset(f, store, high).is_some_and(|high| {
+                    !is_whole(earlier.find_map(|other| outgoing_offset(f, other, low)), high)
+                })
+            })
+        }
+        _ => false,
+    }
+}
+
+/// Where `value` is among the function's arguments on the stack.
+fn incoming_offset(f: &Function, value: Reg) -> Option<i64> {
+    let address = f.def_by(f.arg(f.def_by(value, Opcode::G_LOAD)?, 0), Opcode::G_FRAME_INDEX)?;
+    let Referent::FixedStack(index) = f.symbol(f.args(address)[0])?.referent else { return None };
+    Some(f.header.frame.fixed.get(index as usize)?.offset)
+}
+
+/// Where `store` puts `value` among a call's arguments on the stack.
+fn outgoing_offset(f: &Function, store: Inst, value: Reg) -> Option<i64> {
+    if f.opcode(store) != Opcode::G_STORE || f.arg(store, 0) != value {
+        return None;
+    }
+    let address = f.def_by(f.arg(store, 1), Opcode::G_PTR_ADD)?;
+    f.def_by(f.arg(address, 0), Opcode::COPY)
+        .filter(|&copy| f.args(copy) == [Operand::phys(name!("rsp"))])?;
+    f.literal(f.arg(address, 1))?.to_i64()
 }

@@ -94,14 +94,14 @@ pub(super) fn inline_square_root(f: &mut Function, end: Inst) -> Option<()> {
     Some(())
 }
 
-/// Whether `f` may be gone while its last callee runs. That must not be able to see its frame, and must save
-/// the same registers.
+/// Whether `f` may be gone while its last callee runs. That must not be able to see its frame. A function that
+/// saves other registers than its callees do has met an obstacle already.
 fn may_jump(module: &ModuleInfo, f: &Function) -> bool {
     let pins_frame = Properties::EXPOSES_RETURNS_TWICE | Properties::FRAME_ADDRESS_TAKEN;
     let forbids = |(name, value): (&String, &String)| match name.as_str() {
         "disable-tail-calls" => value != "false",
-        "no_caller_saved_registers" | "optnone" | "sanitize_thread" => true,
-        name => name.ends_with("cc") && name != "fastcc" && name != "ccc",
+        "optnone" | "sanitize_thread" => true,
+        _ => false,
     };
     f.header.frame.objects.is_empty()
         && !f.header.properties.intersects(pins_frame)

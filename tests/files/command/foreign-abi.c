@@ -11,6 +11,16 @@
 // CHECK: notrack
 // RUN: gisel compile %s -o - -- -mretpoline
 // CHECK: __llvm_retpoline
+// RUN: gisel compile %s -o - -- -mgeneral-regs-only
+// CHECK: it needs the feature -
+// RUN: gisel compile %s -o - -- -mno-implicit-float
+// CHECK: it needs integer code that leaves the XMM registers alone
+// RUN: gisel compile %s -o - -- -mno-tls-direct-seg-refs
+// CHECK: it needs thread-local accesses without a segment
+// RUN: gisel compile %s -o - -- -fsanitize=kcfi
+// CHECK: it needs a type check before an indirect call
+// RUN: gisel compile %s -o - -- --target=x86_64-unknown-openbsd
+// CHECK: it needs the ABI of x86_64-unknown-openbsd
 // RUN: gisel compile %s -o - -- --target=aarch64-linux-gnu
 // STATUS: 2
 // CHECK: x86-64 only

@@ -227,11 +227,6 @@ impl Analyses {
         }
     }
 
-    /// [`Analyses::observe`] for an instruction that is new or has changed.
-    pub fn invalidate(&mut self, f: &Function, changed: Inst, revisit: &mut impl FnMut(Inst)) {
-        self.observe(f, Change::Modified(changed), revisit);
-    }
-
     fn refresh(&mut self, f: &Function, changed: Inst, revisit: &mut impl FnMut(Inst, Answer)) {
         if !f.is_live(changed) {
             return;

@@ -6,7 +6,7 @@
 use cranelift_entity::{EntityRef, EntitySet};
 use petgraph::visit::{Dfs, DfsPostOrder, GraphBase, GraphRef, IntoNeighbors, VisitMap, Visitable, Walker};
 
-use crate::mir::{Block, Function, Inst, Successor};
+use crate::mir::{Block, Function, Successor};
 
 /// A function's control-flow graph, for petgraph's traversals.
 #[derive(Clone, Copy)]
@@ -58,16 +58,14 @@ impl VisitMap<Block> for Visited {
 /// A reachable block's place in the tree. Its subtree has the numbers `first..first + size`.
 #[derive(Clone, Copy, Default, Debug)]
 struct Node {
-    parent: Option<Block>,
     first: u32,
     size: u32,
-    depth: u32,
 }
 
 /// Which blocks every path from the entry passes through. It holds until a block or an edge changes.
 /// A block that can't be reached dominates nothing and is dominated by nothing, other than itself.
 #[derive(Clone, Debug, Default)]
-pub struct Dominators {
+pub(crate) struct Dominators {
     nodes: Vec<Node>,
     reverse_postorder: Vec<Block>,
     /// The predecessors of block `i` are `predecessors[starts[i]..starts[i + 1]]`.
@@ -77,7 +75,7 @@ pub struct Dominators {
 
 impl Dominators {
     /// The dominators of `f`.
-    pub fn new(f: &Function) -> Dominators {
+    pub(crate) fn new(f: &Function) -> Dominators {
         let mut this =
             Dominators { nodes: vec![Node::default(); f.block_capacity()], ..Dominators::default() };
         this.find_predecessors(f);
@@ -94,10 +92,9 @@ impl Dominators {
         let mut free = vec![1; preorder.len()];
         this.nodes[entry.index()].size = sizes[0];
         for child in 1..preorder.len() {
-            let (parent, first, size) = (preorder[parents[child]], free[parents[child]], sizes[child]);
+            let (first, size) = (free[parents[child]], sizes[child]);
             (free[parents[child]], free[child]) = (first + size, first + 1);
-            let depth = this.depth(parent) + 1;
-            this.nodes[preorder[child].index()] = Node { parent: Some(parent), first, size, depth };
+            this.nodes[preorder[child].index()] = Node { first, size };
         }
         this
     }
@@ -155,52 +152,26 @@ impl Dominators {
 
     /// Whether there is a path from the entry to `block`.
     #[inline]
-    pub fn is_reachable(&self, block: Block) -> bool {
+    pub(crate) fn is_reachable(&self, block: Block) -> bool {
         self.node(block).size != 0
     }
 
     /// Whether `a` is `b` or dominates it. It takes constant time.
     #[inline]
-    pub fn dominates(&self, a: Block, b: Block) -> bool {
+    pub(crate) fn dominates(&self, a: Block, b: Block) -> bool {
         let (above, below) = (self.node(a), self.node(b));
         a == b || below.size != 0 && below.first.wrapping_sub(above.first) < above.size
     }
 
-    /// Whether `a` runs before `b` on every path to `b`. It takes constant time.
-    #[inline]
-    pub fn inst_dominates(&self, f: &Function, a: Inst, b: Inst) -> bool {
-        let (above, below) = (f.block_of(a), f.block_of(b));
-        if above == below { f.precedes(a, b) } else { self.dominates(above, below) }
-    }
-
-    /// The nearest other block that dominates `block`.
-    #[inline]
-    pub fn immediate_dominator(&self, block: Block) -> Option<Block> {
-        self.node(block).parent
-    }
-
-    /// How many other blocks dominate `block`.
-    #[inline]
-    pub fn depth(&self, block: Block) -> u32 {
-        self.node(block).depth
-    }
-
-    /// The nearest block that dominates both, in time linear in its distance from the shallower one.
-    pub fn common_dominator(&self, a: Block, b: Block) -> Option<Block> {
-        let (shallow, deep) = if self.depth(a) <= self.depth(b) { (a, b) } else { (b, a) };
-        std::iter::successors(Some(shallow), |&at| self.immediate_dominator(at))
-            .find(|&at| self.dominates(at, deep))
-    }
-
     /// The reachable blocks, each after all that dominate it.
     #[inline]
-    pub fn reverse_postorder(&self) -> &[Block] {
+    pub(crate) fn reverse_postorder(&self) -> &[Block] {
         &self.reverse_postorder
     }
 
     /// The blocks with an edge to `block`, reachable or not, in layout order.
     #[inline]
-    pub fn predecessors(&self, block: Block) -> &[Block] {
+    pub(crate) fn predecessors(&self, block: Block) -> &[Block] {
         &self.predecessors[self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]
     }
 }
@@ -222,7 +193,6 @@ mod tests {
             let (ours, theirs) =
                 (Dominators::new(&f), petgraph::algo::dominators::simple_fast(Cfg(&f), blocks[0]));
             for &b in &blocks {
-                assert_eq!(ours.immediate_dominator(b), theirs.immediate_dominator(b));
                 for &a in &blocks {
                     let expected =
                         a == b || theirs.dominators(b).is_some_and(|mut all| all.any(|at| at == a));

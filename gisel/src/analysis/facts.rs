@@ -145,8 +145,7 @@ pub(super) fn derive(
         _ if f.arg_regs(inst).any(|arg| f.ty(arg).width() > KnownBits::MAX_WIDTH) => unknown,
         _ => integer(f, inst, reg, of).unwrap_or(unknown),
     };
-    facts.never_poison =
-        f.arg_regs(inst).all(|arg| of(arg).never_poison) && !can_create_poison(f, inst, f.flags(inst));
+    facts.never_poison = f.arg_regs(inst).all(|arg| of(arg).never_poison) && !can_create_poison(f, inst);
     facts
 }
 

@@ -68,23 +68,6 @@ impl KnownBits {
         self.value().map(|_| self.ones())
     }
 
-    /// The greatest unsigned value.
-    #[inline]
-    pub fn unsigned_max(self) -> Bits {
-        self.zeros().not()
-    }
-
-    /// The least signed value.
-    pub fn signed_min(self) -> Bits {
-        if self.is_non_negative() { self.ones() } else { self.ones().or(&Bits::signed_min(self.width)) }
-    }
-
-    /// The greatest signed value.
-    pub fn signed_max(self) -> Bits {
-        let max = self.unsigned_max();
-        if self.is_negative() { max } else { max.and(&Bits::signed_max(self.width)) }
-    }
-
     /// Whether the sign bit is zero.
     #[inline]
     pub fn is_non_negative(self) -> bool {

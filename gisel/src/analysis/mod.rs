@@ -6,7 +6,7 @@
 mod alias;
 mod cache;
 mod demand;
-pub mod dominators;
+pub(crate) mod dominators;
 mod facts;
 mod fp_classes;
 mod known_bits;
@@ -23,8 +23,6 @@ pub use fp_classes::FpClasses;
 pub use known_bits::KnownBits;
 #[doc(hidden)]
 pub use lanes::{LaneSource, Lanes, lane_source, splat_source};
-#[doc(hidden)]
-pub use poison::can_create_poison;
 pub(crate) use window::accesses_around;
 #[doc(hidden)]
 pub use window::{Access, accesses_before};

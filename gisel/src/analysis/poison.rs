@@ -2,9 +2,9 @@
 
 use crate::mir::{Flags, Function, Inst, Kind, Opcode, Operand};
 
-/// Whether `inst`, if it had `flags`, could have a result that is undef or poison although no argument is.
-pub fn can_create_poison(f: &Function, inst: Inst, flags: Flags) -> bool {
-    if flags.intersects(Flags::POISON) {
+/// Whether `inst` can have a result that is undef or poison although no argument is.
+pub(super) fn can_create_poison(f: &Function, inst: Inst) -> bool {
+    if f.flags(inst).intersects(Flags::POISON) {
         return true;
     }
     let lanes_or_width = |index: usize, lanes: bool| {

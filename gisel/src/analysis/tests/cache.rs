@@ -2,7 +2,7 @@
 
 use super::Sample;
 use crate::analysis::Analyses;
-use crate::mir::{Flags, Llt, Opcode, Operand, Reg};
+use crate::mir::{Change, Flags, Llt, Opcode, Operand, Reg};
 
 fn answers(analyses: &mut Analyses, sample: &Sample, reg: Reg) -> impl PartialEq + std::fmt::Debug + use<> {
     let f = &sample.f;
@@ -72,7 +72,7 @@ fn a_long_chain_needs_no_deep_stack() {
     assert_eq!(analyses.known_bits(&sample.f, last).trailing_zeros(), 1);
     let product = sample.f.def(first).unwrap();
     sample.f.set_arg(product, 1, x);
-    analyses.invalidate(&sample.f, product, &mut |_| {});
+    analyses.observe(&sample.f, Change::Modified(product), &mut |_| {});
     assert_eq!(analyses.known_bits(&sample.f, last).trailing_zeros(), 0);
 }
 
@@ -85,7 +85,7 @@ fn a_cycle_in_unreachable_code_ends() {
     assert!(analyses.known_bits(&sample.f, x).constant().is_some());
     let def = sample.f.def(x).unwrap();
     sample.f.set_arg(def, 0, x);
-    analyses.invalidate(&sample.f, def, &mut |_| {});
+    analyses.observe(&sample.f, Change::Modified(def), &mut |_| {});
     assert_eq!(analyses.known_bits(&sample.f, x).constant(), None);
 }
 

@@ -51,6 +51,16 @@ fn binary_operations_need_only_the_demanded_bits() {
 }
 
 #[test]
+fn a_select_needs_only_the_demanded_bits_of_its_arms() {
+    let mut sample = Sample::new();
+    let args = [Llt::S1, S4, S4].map(|ty| Operand::from(sample.argument(ty)));
+    let inst = sample.push(Opcode::G_SELECT, Flags::empty(), &[S4], &args);
+    for (index, condition, other) in (0..64).map(|n| (1 + usize::from(n >= 32), n / 16 % 2, n % 16)) {
+        check(&sample, inst, index, &[condition, other]);
+    }
+}
+
+#[test]
 fn casts_need_only_the_demanded_bits() {
     let casts = [(Opcode::G_TRUNC, 2), (Opcode::G_ZEXT, 6), (Opcode::G_SEXT, 6), (Opcode::G_ANYEXT, 6)];
     let mut sample = Sample::new();

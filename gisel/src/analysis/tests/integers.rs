@@ -7,6 +7,7 @@ use crate::mir::{
     Arity, Bits, BooleanContents, Flags, Inst, IntPredicate, Kind, Llt, MAX_TYPES, Opcode, Operand, Slot,
     Traits,
 };
+use crate::semantics::{Concrete, Lane, Value};
 
 fn holds(facts: &Facts, value: &Bits) -> bool {
     let magnitude = if value.is_negative() { value.not() } else { value.clone() };
@@ -155,6 +156,66 @@ fn merges_and_unmerges_are_sound() {
     assert!(check(&sample, merge) > 0 && check(&sample, unmerge) > 0);
 }
 
+/// [`check`] for an instruction on vectors, of which a fact is about every lane.
+fn check_lanes(sample: &Sample, inst: Inst) {
+    let f = &sample.f;
+    let args: Vec<_> = f.arg_regs(inst).collect();
+    let possible = |&arg| {
+        let mut states = states(f.ty(arg).width());
+        if let Some(constant) = f.literal(arg).and_then(|literal| f.bits(literal).to_u64()) {
+            states.retain(|(_, values)| *values == [constant]);
+        }
+        states
+    };
+    let states: Vec<_> = args.iter().map(possible).collect();
+    each_combination(&states.iter().map(Vec::as_slice).collect::<Vec<_>>(), |given| {
+        let of = |reg| given[args.iter().position(|&arg| arg == reg).unwrap()].0;
+        let facts = derive(&sample.machine, f, inst, f.result(inst, 0), &of);
+        let choices = (args.iter().zip(given))
+            .flat_map(|(&arg, (_, values))| std::iter::repeat_n(&values[..], f.ty(arg).lanes() as usize));
+        each_combination(&choices.collect::<Vec<_>>(), |lanes| {
+            let mut rest = lanes;
+            let value = |&arg| {
+                let ty = f.ty(arg);
+                let own = rest.split_off(..ty.lanes() as usize).unwrap();
+                Value::from_fn(ty, |lane| Lane::defined(&Concrete, Bits::new(ty.width(), own[lane as usize])))
+            };
+            let values: Vec<_> = args.iter().map(value).collect();
+            for lane in sample.run(inst, &values).results.remove(0).lanes {
+                let is_right = if lane.poison { !facts.never_poison } else { holds(&facts, &lane.bits) };
+                assert!(is_right, "{} of {lanes:?}; from {given:?} came {facts:?}", f.opcode(inst));
+            }
+        });
+    });
+}
+
+#[test]
+fn what_moves_lanes_is_sound_for_every_state_of_its_arguments() {
+    let (mut sample, lane) = (Sample::new(), Llt::scalar(2));
+    let (pair, quad) = (Llt::vector(2, lane), Llt::vector(4, lane));
+    let [a, b, x, y, long, mask] =
+        [pair, pair, lane, lane, quad, pair.with_width(1)].map(|ty| Operand::from(sample.argument(ty)));
+    let mut movers = vec![
+        (Opcode::G_BUILD_VECTOR, pair, vec![x, y]),
+        (Opcode::G_SPLAT_VECTOR, pair, vec![x]),
+        (Opcode::G_CONCAT_VECTORS, quad, vec![a, b]),
+        (Opcode::G_SELECT, pair, vec![mask, a, b]),
+        (Opcode::G_EXTRACT_SUBVECTOR, pair, vec![long, Operand::Imm(2)]),
+        (Opcode::G_INSERT_SUBVECTOR, quad, vec![long, a, Operand::Imm(2)]),
+    ];
+    for index in [0, 1, 2].map(|index| Operand::from(sample.constant(lane, index))).into_iter().chain([y]) {
+        movers.push((Opcode::G_EXTRACT_VECTOR_ELT, lane, vec![a, index]));
+        movers.push((Opcode::G_INSERT_VECTOR_ELT, pair, vec![a, x, index]));
+    }
+    each_combination(&[&[None, Some(0), Some(1), Some(2), Some(3)][..]; 2], |lanes| {
+        movers.push((Opcode::G_SHUFFLE_VECTOR, pair, vec![a, b, Operand::Mask(sample.f.intern_mask(lanes))]));
+    });
+    for (opcode, ty, args) in movers {
+        let inst = sample.push(opcode, Flags::empty(), &[ty], &args);
+        check_lanes(&sample, inst);
+    }
+}
+
 #[test]
 fn constants_stay_known_at_the_widest_widths() {
     let mut rng = fastrand::Rng::with_seed(3);
@@ -167,13 +228,7 @@ fn constants_stay_known_at_the_widest_widths() {
         let [x, y] = [rng.u64(..), rng.u64(..16)].map(|value| sample.constant(ty, value));
         let swapped = sample.value(Opcode::G_BSWAP, ty, &[x.into()]);
         let result = sample.value(opcode, ty, &[swapped.into(), y.into()]);
-        let value = |reg| {
-            crate::semantics::Value::splat(
-                &crate::semantics::Concrete,
-                ty,
-                &sample.f.bits(sample.f.literal(reg).unwrap()),
-            )
-        };
+        let value = |reg| Value::splat(&Concrete, ty, &sample.f.bits(sample.f.literal(reg).unwrap()));
         let run = |reg, args: &[_]| sample.run(sample.f.def(reg).unwrap(), args).results.remove(0);
         let expected = run(result, &[run(swapped, &[value(x)]), value(y)]).lanes[0].bits.clone();
         assert_eq!(

@@ -35,8 +35,7 @@ pub type Refusal = Cow<'static, str>;
 /// An instruction that can't be made legal. The function is then half rewritten.
 #[derive(Clone, PartialEq, Eq, Debug, thiserror::Error)]
 #[error("{reason}")]
-#[non_exhaustive]
-pub struct Failure {
+pub(super) struct Failure {
     /// The instruction of the input. It may have been erased, but can still be read.
     pub inst: Inst,
     /// Why, naming the instruction that it had become by then.
@@ -97,7 +96,7 @@ pub trait Runtime: Sync {
 }
 
 /// What the legalizer needs from the pipeline that runs it.
-pub trait Host {
+pub(super) trait Host {
     /// Replaces `inst` by the lowering rule `name`, if that fits it.
     ///
     /// # Errors
@@ -115,7 +114,7 @@ pub trait Host {
 ///
 /// # Errors
 /// The first instruction that can't be made legal.
-pub fn legalize(
+pub(super) fn legalize(
     b: &mut Builder<'_>,
     legality: &Legality,
     runtime: &dyn Runtime,

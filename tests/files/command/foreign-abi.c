@@ -19,8 +19,8 @@
 // CHECK: it needs thread-local accesses without a segment
 // RUN: gisel compile %s -o - -- -fsanitize=kcfi
 // CHECK: it needs a type check before an indirect call
-// RUN: gisel compile %s -o - -- --target=x86_64-unknown-openbsd
-// CHECK: it needs the ABI of x86_64-unknown-openbsd
+// RUN: gisel compile %s -o - -- --target=x86_64-unknown-linux-android
+// CHECK: it needs the ABI of x86_64-unknown-linux-android
 // RUN: gisel compile %s -o - -- --target=aarch64-linux-gnu
 // STATUS: 2
 // CHECK: x86-64 only

@@ -1,4 +1,4 @@
-//! Loads that are forwarded, narrowed, extended or indexed.
+//! Loads that are forwarded, narrowed, extended, joined or indexed.
 
 use gisel::analysis::{FlagPolicy, Location, accesses_before};
 use gisel::mir::{Endianness, Function, Inst, Llt, Machine, MemAccess, Opcode, Operand, Reg};
@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::Target;
 use super::demand::{constant_arg, replace_partly};
+use super::stores::widened;
 
 const THROUGH: &[Opcode] = &[Opcode::G_LOAD];
 
@@ -14,6 +15,7 @@ pub(super) static COMBINES: &[Native] = &[
     native!("memory", "forward_to_load", "A load takes its value from the store that wrote it, or from an equal load.", [G_LOAD G_ZEXTLOAD G_SEXTLOAD], forward),
     native!("memory", "slice_load", "A load whose users each take a part becomes loads of those parts.", [G_LOAD G_ZEXTLOAD G_SEXTLOAD], slice),
     native!("memory", "extend_shared_load", "A load with other users extends too, and they read its low part.", [G_ZEXT G_SEXT], extend_shared),
+    native!("memory", "lanes_to_load", "A vector that is built from adjacent loads is one load.", [G_BUILD_VECTOR G_CONCAT_VECTORS], join_lanes),
     native!(
         "memory",
         "index_access",
@@ -131,6 +133,39 @@ fn slice(cx: &mut Editor, load: Inst) -> bool {
             cx.b.cast(Opcode::G_ZEXT, cx.b.f.ty(cx.b.f.result(user, 0)), value)
         });
     }
+    true
+}
+
+fn join_lanes(cx: &mut Editor, build: Inst) -> bool {
+    let f = &*cx.b.f;
+    let ty = f.ty(f.result(build, 0));
+    if cx.setting.legalized || !ty.width().is_multiple_of(8) {
+        return false;
+    }
+    let source = |piece: Reg| {
+        let load = f.def_by(piece, Opcode::G_LOAD).filter(|_| f.has_one_use(piece))?;
+        Some((load, Location::of(f, load)?)).filter(|_| f.accesses(load)[0].ty == f.ty(piece))
+    };
+    let Some(sources) = f.arg_regs(build).map(source).collect::<Option<SmallVec<[_; 8]>>>() else {
+        return false;
+    };
+    // With no store between any two neighbours, there is none between the earliest load and the latest.
+    let sees = |later: Inst, earlier: Inst| {
+        accesses_before(f, later).take_while(|access| !access.is_store).any(|access| access.inst == earlier)
+    };
+    let are_joined = |&[(a, low), (b, high)]: &[(Inst, Location); 2]| {
+        high.address.distance_from(&low.address) == Some(low.bytes.into()) && (sees(b, a) || sees(a, b))
+    };
+    let (first, loads) = (sources[0].0, || sources.iter().map(|&(load, _)| load));
+    let pointer = f.arg(first, 0);
+    if !sources.array_windows().all(are_joined) || !cx.allows(Opcode::G_LOAD, &[ty, f.ty(pointer)], Some(ty))
+    {
+        return false;
+    }
+    let last = loads().fold(first, |last, load| if f.precedes(last, load) { load } else { last });
+    let access = widened(f.accesses(first)[0], ty, loads().map(|load| f.accesses(load)[0]));
+    let loaded = cx.b.before(last).load(Opcode::G_LOAD, ty, pointer, access);
+    cx.b.replace(build, &[loaded]);
     true
 }
 

@@ -50,6 +50,24 @@ define <8 x i32> @extending_load(ptr %p) {
   ret <8 x i32> %wide
 }
 
+; CHECK: adjacent_lanes:
+; CHECK: (%rdi), %xmm0
+; CHECK-NOT: pinsr
+define <4 x i32> @adjacent_lanes(ptr %p) {
+  %q = getelementptr i32, ptr %p, i64 1
+  %r = getelementptr i32, ptr %p, i64 2
+  %s = getelementptr i32, ptr %p, i64 3
+  %a = load i32, ptr %p
+  %b = load i32, ptr %q
+  %c = load i32, ptr %r
+  %d = load i32, ptr %s
+  %one = insertelement <4 x i32> poison, i32 %a, i64 0
+  %two = insertelement <4 x i32> %one, i32 %b, i64 1
+  %three = insertelement <4 x i32> %two, i32 %c, i64 2
+  %all = insertelement <4 x i32> %three, i32 %d, i64 3
+  ret <4 x i32> %all
+}
+
 ; CHECK: store_mask:
 ; CHECK: vmovmskps
 ; CHECK: movb %al, (%rdi)

@@ -51,16 +51,25 @@ pub(crate) fn obstacle(module: &ModuleInfo, f: &Function) -> Option<String> {
         return Some(format!("the feature {feature}"));
     }
     let has_flag = |name: &str| flag(name).is_some_and(|on| on != 0);
+    let calls_indirectly = || f.insts().any(|inst| f.opcode(inst).name() == "CALL64r");
     let needs = [
-        (flag("Code Model").is_some_and(|model| model != SMALL), "a code model other than the small one"),
+        (
+            module.has_large_data || flag("Code Model").is_some_and(|model| model != SMALL),
+            "a code model other than the small one",
+        ),
         (attribute("use-soft-float") == Some("true"), "soft floating point"),
         (
             has_flag("cf-protection-branch") && !f.header.jump_tables.is_empty(),
             "a jump table under branch tracking",
         ),
         (
-            has_flag("kcfi") && f.insts().any(|inst| f.opcode(inst).name() == "CALL64r"),
-            "a type check before an indirect call",
+            has_flag("cf-protection-branch") && module.has_untracked_calls && calls_indirectly(),
+            "an indirect call that may be exempt from branch tracking",
+        ),
+        (has_flag("kcfi") && calls_indirectly(), "a type check before an indirect call"),
+        (
+            f.header.jump_table_kind.is_some_and(|kind| kind != name!("label-difference32")),
+            "a jump table of absolute addresses; translate it with -relocation-model=pic",
         ),
     ];
     let asked = FOREIGN_ATTRIBUTES.map(|(name, need)| (attribute(name).is_some(), need));

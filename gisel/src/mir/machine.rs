@@ -142,6 +142,8 @@ pub struct Global {
     pub has_landing_pad: bool,
     /// Whether it is a function with a `musttail` call, which LLVM translates as an ordinary one.
     pub has_must_tail: bool,
+    /// Whether it has a `notail` call.
+    pub has_no_tail: bool,
     /// Whether it is a function with a `va_arg` of a float, which MIR can't tell from one of an integer.
     pub has_float_va_arg: bool,
     /// The width and values of its elements, if it is a short array of integers that nothing can change.
@@ -169,6 +171,10 @@ pub struct ModuleInfo {
     pub flags: FxHashMap<String, u64>,
     /// Whether the module has the `PIE Level` flag, and so becomes part of an executable.
     pub is_pie: bool,
+    /// Whether a variable has `code_model "large"`, and so may be far from the code.
+    pub has_large_data: bool,
+    /// Whether a function or a call has `nocf_check`, and so does without branch tracking.
+    pub has_untracked_calls: bool,
     /// The globals, by the name in [`Referent::Global`](super::Referent::Global).
     pub globals: FxHashMap<Name, Global>,
 }

@@ -46,6 +46,7 @@ pub(super) fn scan(ir: &str) -> ModuleInfo {
             },
             name if name.starts_with('@') => {
                 info.globals.insert(Name::new(&name[1..]), variable(line));
+                info.has_large_data |= line.contains(r#", code_model "large""#);
             }
             _ => {}
         }
@@ -62,25 +63,37 @@ pub(super) fn scan(ir: &str) -> ModuleInfo {
     };
     mark(" landingpad ", |global, _| global.has_landing_pad = true);
     mark(" musttail call ", |global, _| global.has_must_tail = true);
+    mark(" notail call ", |global, _| global.has_no_tail = true);
     mark(" va_arg ", |global, rest| {
         global.has_float_va_arg |=
             words(rest).any(|word| FORMATS.iter().any(|format| word.trim_end_matches(',') == format.0));
     });
-    for (_, (name, mut global, tail)) in functions {
+    for (start, (name, mut global, tail)) in functions {
         let stated = || {
             attributes(tail)
                 .filter(|(key, _)| !key.ends_with("unnamed_addr") && !key.starts_with(['#', '!', '{']))
         };
         let mut shared = words(tail).filter_map(|word| groups.get(word));
         global.attributes = shared.next().cloned().unwrap_or_default();
-        for (key, value) in shared.flat_map(|group| Attributes::clone(group)).chain(stated()) {
+        for (key, value) in
+            shared.flat_map(|group| Attributes::clone(group)).chain(stated()).chain(convention(&ir[start..]))
+        {
             Arc::make_mut(&mut global.attributes).insert(key, value);
         }
         info.globals.insert(Name::new(name), global);
     }
+    info.has_untracked_calls = groups.values().any(|group| group.contains_key("nocf_check"));
     info.is_pie = info.flags.contains_key("PIE Level");
     data_layout(layout, &mut info);
     info
+}
+
+/// The calling convention of the function that `text` starts with, as an attribute, unless it is like C's.
+fn convention(text: &str) -> Option<(String, String)> {
+    let mut keywords = words(text).take_while(|word| !word.starts_with(['@', '%']));
+    let named = keywords.find(|word| word.starts_with("cc") || word.ends_with("cc"))?;
+    let is_like_c = matches!(named, "ccc" | "fastcc" | "x86_64_sysvcc");
+    (!is_like_c).then(|| ("calling-convention".to_owned(), named.to_owned()))
 }
 
 /// The name and value of `!0 = !{i32 1, !"name", i32 2}`.

@@ -10,7 +10,7 @@ use gisel::name;
 use gisel::pass::select::{Refusal, Selector};
 use smallvec::SmallVec;
 
-use super::{address, attributes};
+use super::address;
 
 /// The opcodes of lowered calls and returns.
 pub(super) struct Opcodes {
@@ -105,7 +105,9 @@ fn may_jump(module: &ModuleInfo, f: &Function) -> bool {
     };
     f.header.frame.objects.is_empty()
         && !f.header.properties.intersects(pins_frame)
-        && !attributes(module, f).is_some_and(|attributes| attributes.iter().any(forbids))
+        && !module
+            .function(&f.header.name)
+            .is_some_and(|own| own.has_no_tail || own.attributes.iter().any(forbids))
 }
 
 /// The call whose results `ret` returns unchanged, with every instruction of that call that a jump doesn't need.

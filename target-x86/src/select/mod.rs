@@ -11,9 +11,7 @@ mod pool;
 mod shuffle;
 mod symbols;
 
-use gisel::mir::{
-    AtomicOrdering, Attributes, Constraint, Function, Inst, ModuleInfo, Name, Opcode, Operand, Reg,
-};
+use gisel::mir::{AtomicOrdering, Constraint, Function, Inst, ModuleInfo, Name, Opcode, Operand, Reg};
 use gisel::name;
 use gisel::pass::select::{Native, Refusal, SelectionTarget, Selector};
 use gisel::rule::{Externs, Query, Value};
@@ -98,9 +96,6 @@ impl Externs for X86 {
             [Value::Operand(table), Value::Number(width)] if name == name!("IsLowMaskTable") => {
                 symbols::is_low_mask_table(query.setting.module, f.symbol(table)?, width.try_into().ok()?)
             }
-            [] if name == name!("HasRelativeJumpTables") => {
-                f.header.jump_table_kind.is_none_or(|kind| kind == name!("label-difference32"))
-            }
             _ => return None,
         }))
     }
@@ -114,10 +109,6 @@ fn number(cx: &Selector<'_>, operand: Operand) -> Result<i64, Refusal> {
     cx.immediate(operand).ok_or_else(|| Refusal::new("an operand is not a constant"))
 }
 
-fn attributes<'a>(module: &'a ModuleInfo, f: &Function) -> Option<&'a Attributes> {
-    module.function(&f.header.name).map(|global| &*global.attributes)
-}
-
 fn attribute<'a>(module: &'a ModuleInfo, f: &Function, name: &str) -> Option<&'a str> {
-    attributes(module, f)?.get(name).map(String::as_str)
+    module.function(&f.header.name)?.attributes.get(name).map(String::as_str)
 }

@@ -54,11 +54,14 @@ pub(crate) fn hold() -> RwLockReadGuard<'static, ()> {
     WRITING.read().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Makes a signal end `child` too.
-pub(crate) fn adopt(child: Child) -> Arc<Mutex<Child>> {
-    let child = Arc::new(Mutex::new(child));
+/// Starts `command` in a process group of its own, which a signal to us ends too.
+pub(crate) fn start(command: &mut Command) -> io::Result<Arc<Mutex<Child>>> {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    let _held = hold();
+    let child = Arc::new(Mutex::new(command.spawn()?));
     let mut children = CHILDREN.lock().unwrap_or_else(PoisonError::into_inner);
     children.retain(|child| child.strong_count() > 0);
     children.push(Arc::downgrade(&child));
-    child
+    Ok(child)
 }

@@ -43,7 +43,9 @@ impl Args {
             true => vec![command.to_owned()],
             false => command.split_whitespace().map(str::to_owned).collect(),
         };
-        let solver = Solver::adopted(words, crate::interrupt::adopt).map_err(|error| {
+        let supervisor =
+            gisel::prove::Supervisor { start: crate::interrupt::start, end: crate::interrupt::end };
+        let solver = Solver::supervised(words, supervisor).map_err(|error| {
             Diagnostic::error(error.to_string())
                 .help("`pip install z3-solver` installs z3, and --solver or GISEL_SOLVER names another")
                 .help("`gisel rules check` tests rules without a solver")

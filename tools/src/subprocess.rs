@@ -53,11 +53,7 @@ impl Limits {
         let mut command = Command::new("sh");
         command.arg("-c").arg(script).arg(program).args(args);
         command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        let held = interrupt::hold();
-        let child = interrupt::adopt(command.spawn().with_context(|| format!("can't run {name}"))?);
-        drop(held);
+        let child = interrupt::start(&mut command).with_context(|| format!("can't run {name}"))?;
         let start = Instant::now();
         let status = loop {
             // The lock is free while we sleep, for the thread that handles signals.

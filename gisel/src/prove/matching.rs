@@ -179,7 +179,7 @@ impl Environment<Terms> for Match<'_> {
         let options: Vec<i64> = match (self.form(var), node.opcode) {
             (Form::Imm(Some(value)), _) => vec![*value],
             (_, Opcode::G_ASSERT_ALIGN) => (0..width.min(33)).map(|shift| 1 << shift).collect(),
-            // A fixed-point scale, or anything else that the opcode table leaves open.
+            // The opcode table leaves it open.
             _ if accepted(&i64::MAX) => (0..=width).collect(),
             (_, Opcode::G_IS_FPCLASS) => (0..1 << 10).collect(),
             _ => (0..=types.iter().map(|ty| i64::from(ty.size())).fold(0, i64::max)).collect(),

@@ -41,7 +41,7 @@ use std::time::Duration;
 pub use counterexample::Counterexample;
 pub use functions::Equivalence;
 pub use report::{Report, Verdict};
-pub use solver::{Solver, SolverError};
+pub use solver::{Solver, SolverError, Supervisor};
 
 use self::cache::{Cache, Key};
 use self::satisfy::Oracle;

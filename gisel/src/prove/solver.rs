@@ -28,13 +28,18 @@ pub enum SolverError {
     Protocol(String),
 }
 
-/// What is done with each process that is started, so that something else can end it too.
-type Adopt = fn(Child) -> Arc<Mutex<Child>>;
+/// How the processes are started and ended, for a program that also ends them on a signal.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct Supervisor {
+    pub start: fn(&mut Command) -> std::io::Result<Arc<Mutex<Child>>>,
+    pub end: fn(&mut Child) -> std::io::Result<()>,
+}
 
 /// An SMT-LIB solver. Each thread that asks at once gets a process of its own.
 pub struct Solver {
     command: Vec<String>,
-    adopt: Adopt,
+    supervisor: Supervisor,
     identity: String,
     idle: Mutex<Vec<Process>>,
     mishaps: AtomicUsize,
@@ -60,6 +65,7 @@ pub(super) enum Answer {
 
 struct Process {
     child: Arc<Mutex<Child>>,
+    supervisor: Supervisor,
     /// A thread does the writing, since a solver that hangs also stops reading.
     input: Sender<String>,
     output: Receiver<String>,
@@ -69,27 +75,27 @@ struct Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let mut child = self.child.lock().unwrap_or_else(PoisonError::into_inner);
-        let _ = child.kill();
-        let _ = child.wait();
+        let _ = (self.supervisor.end)(&mut self.child.lock().unwrap_or_else(PoisonError::into_inner));
     }
 }
 
 impl Process {
-    fn start(command: &[String], adopt: Adopt) -> std::io::Result<Process> {
+    fn start(command: &[String], supervisor: Supervisor) -> std::io::Result<Process> {
         let (program, args) = command.split_first().ok_or(std::io::ErrorKind::InvalidInput)?;
         let mut command = Command::new(program);
-        let mut child =
-            command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-        let (mut stdin, stdout) =
-            child.stdin.take().zip(child.stdout.take()).ok_or(std::io::ErrorKind::BrokenPipe)?;
+        command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let child = (supervisor.start)(&mut command)?;
+        let (mut stdin, stdout) = {
+            let mut child = child.lock().unwrap_or_else(PoisonError::into_inner);
+            child.stdin.take().zip(child.stdout.take()).ok_or(std::io::ErrorKind::BrokenPipe)?
+        };
         let (sender, output) = channel();
         std::thread::spawn(move || {
             BufReader::new(stdout).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
         let (input, pending) = channel::<String>();
         std::thread::spawn(move || pending.iter().try_for_each(|text| stdin.write_all(text.as_bytes())));
-        Ok(Process { child: adopt(child), input, output, shared: None })
+        Ok(Process { child, supervisor, input, output, shared: None })
     }
 
     /// The reply to `commands`, unless the process dies or is silent for too long.
@@ -116,26 +122,36 @@ impl Solver {
     /// # Errors
     /// Unless it starts and answers a trivial question rightly.
     pub fn new(command: Vec<String>) -> Result<Solver, SolverError> {
-        Solver::adopted(command, |child| Arc::new(Mutex::new(child)))
+        let supervisor = Supervisor {
+            start: |command| Ok(Arc::new(Mutex::new(command.spawn()?))),
+            end: |child| child.kill().and_then(|()| child.wait().map(drop)),
+        };
+        Solver::supervised(command, supervisor)
     }
 
-    /// As [`Self::new`], handing each process that it starts to `adopt`.
+    /// As [`Self::new`], with its processes in the care of `supervisor`.
     #[doc(hidden)]
-    pub fn adopted(mut command: Vec<String>, adopt: Adopt) -> Result<Solver, SolverError> {
+    pub fn supervised(mut command: Vec<String>, supervisor: Supervisor) -> Result<Solver, SolverError> {
         let shown = command.join(" ");
         if matches!(command.as_slice(), [program] if program.rsplit(['/', '\\']).next().is_some_and(|name| name.starts_with("z3")))
         {
             command.push("-in".to_owned());
         }
         let mut process =
-            Process::start(&command, adopt).map_err(|error| SolverError::Start(shown.clone(), error))?;
+            Process::start(&command, supervisor).map_err(|error| SolverError::Start(shown.clone(), error))?;
         let greeting =
             "(get-info :name)(get-info :version)(set-logic QF_BV)(check-sat)(assert false)(check-sat)";
         let reply = process.ask(greeting, Duration::from_secs(20)).unwrap_or_default();
         let about = reply.strip_suffix("sat\nunsat\n").ok_or(SolverError::Protocol(shown))?;
         let words = about.split('"').skip(1).step_by(2).chain(command[1..].iter().map(String::as_str));
         let identity = words.filter(|word| *word != "-in").collect::<Vec<_>>().join(" ");
-        Ok(Solver { command, adopt, identity, idle: Mutex::new(vec![process]), mishaps: AtomicUsize::new(0) })
+        Ok(Solver {
+            command,
+            supervisor,
+            identity,
+            idle: Mutex::new(vec![process]),
+            mishaps: AtomicUsize::new(0),
+        })
     }
 
     /// Its name, version and arguments.
@@ -150,7 +166,7 @@ impl Solver {
 
     pub(super) fn check(&self, query: &Query, effort: Effort) -> Answer {
         let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        if let Some(mut process) = idle.or_else(|| Process::start(&self.command, self.adopt).ok())
+        if let Some(mut process) = idle.or_else(|| Process::start(&self.command, self.supervisor).ok())
             && let Some(answer) = self.converse(&mut process, query, effort)
         {
             self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(process);

@@ -51,7 +51,7 @@ impl Folder {
 
     /// The process in `bin/pid` must be gone soon, or only waiting to be collected.
     #[track_caller]
-    fn assert_llc_ends(&self) {
+    fn assert_child_ends(&self) {
         let stat = format!("/proc/{}/stat", fs::read_to_string(self.path("bin/pid")).unwrap().trim());
         let has_ended = |_| {
             std::thread::sleep(std::time::Duration::from_millis(10));
@@ -179,7 +179,26 @@ fn an_llc_that_is_missing_dies_or_hangs_is_reported() {
     folder.refuses(&mut folder.with_llc("exit 0"), "wrote nothing");
     let mut hangs = folder.with_llc("sleep 60 & echo $! > bin/pid; wait");
     folder.refuses(hangs.args(["--timeout", "1"]), "stopped after 1 s");
-    folder.assert_llc_ends();
+    folder.assert_child_ends();
+}
+
+#[test]
+fn a_solver_that_dies_or_hangs_proves_nothing_and_is_ended() {
+    let rule = r#"[Rule(name: "r", match: G_ICMP(eq, G_MUL(s32(x), 0x1234567), 0x7654321), apply: false)]"#;
+    for fate in ["kill -KILL $$", "[ -e bin/pid ] && exit; sleep 60 & echo $! > bin/pid; wait"] {
+        let folder = Folder::new(rule);
+        fs::create_dir(folder.path("bin")).unwrap();
+        let script =
+            format!("printf 'sat\\nunsat\\nend-of-reply\\n'; read line; read line; read line; {fate}");
+        fs::write(folder.path("bin/solver"), script).unwrap();
+        fs::rename(folder.path("in.mir"), folder.path("bin/r.ron")).unwrap();
+        let mut prove = gisel("rules", Path::new("prove"));
+        prove.current_dir(&folder.0).args(["bin/r.ron", "--no-cache", "--timeout", "0.001"]);
+        assert_eq!(prove.args(["--solver", "sh bin/solver"]).output().unwrap().status.code(), Some(3));
+        if fate.contains("pid") {
+            folder.assert_child_ends();
+        }
+    }
 }
 
 #[test]
@@ -187,7 +206,7 @@ fn a_signal_takes_llc_with_it() {
     let folder = Folder::new(GOOD);
     let mut command = folder.with_llc("sleep 60 & echo $! > bin/pid; kill -TERM $PPID; wait");
     assert_eq!(command.stdin(Stdio::null()).status().unwrap().signal(), Some(15));
-    folder.assert_llc_ends();
+    folder.assert_child_ends();
     folder.assert_untouched();
 }
 

@@ -67,7 +67,7 @@ fn the_ci_recipe_passes_only_when_every_rule_is_right_and_covered() {
     rule("other", "match: G_XOR(x, x), apply: 1, examples: [Rewrites(G_XOR(x, x))]");
     assert!(workspace.expect(1, recipe).contains("`other` is refuted"));
     // Only a solver finds the one value for which this is wrong.
-    rule("other", "match: G_ICMP(eq, G_MUL(s32(x), 0x1234567), 0x7654321), apply: false");
+    rule("other", "match: G_ICMP(eq, G_MUL(s32(_), 0x1234567), 0x7654321), apply: false");
     assert!(!workspace.expect(1, recipe).contains("cold"));
     workspace.expect(0, "grep -q refuted proofs.json");
 }

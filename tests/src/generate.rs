@@ -203,7 +203,8 @@ impl Generator {
             (Shape::BuildVector | Shape::Concat, _) => types[0] = from.with_lanes(from.lanes() * pieces),
             (Shape::BuildVectorTrunc, _) => types[0] = result.with_lanes(pieces),
             (_, Opcode::G_VECTOR_COMPRESS) => types[1] = result.with_width(1),
-            (_, Opcode::G_FLDEXP | Opcode::G_FFREXP | Opcode::G_FPOWI) => types[1] = from.with_width(32),
+            (_, Opcode::G_FLDEXP) => types[1] = from.with_width(self.pick(&[16, 32, 32, 64])),
+            (_, Opcode::G_FFREXP | Opcode::G_FPOWI) => types[1] = from.with_width(32),
             _ if opcode.name().starts_with("G_VECREDUCE") => types[0] = from.element(),
             _ if opcode.name().contains("RINT") || opcode.name().ends_with("LROUND") => {
                 let gives_integer = info.kinds.len() == 2;

@@ -85,6 +85,9 @@ const FLOATS: [(u32, &str, Option<&str>); 5] = [
     (128, "tf", Some("f128")),
 ];
 const INTEGERS: [(u32, &str); 3] = [(32, "si"), (64, "di"), (128, "ti")];
+/// Their routines have an `int` for the exponent, which their names don't show.
+const WITH_EXPONENT: [Opcode; 4] =
+    [Opcode::G_FLDEXP, Opcode::G_STRICT_FLDEXP, Opcode::G_FPOWI, Opcode::G_FFREXP];
 
 fn class(opcode: Opcode, slot: Slot) -> Class {
     match slot {
@@ -116,6 +119,9 @@ impl Legalizer<'_, '_> {
             let holds = self.compare_by_call(inst, predicate)?;
             let holds = self.as_boolean(self.result_type(inst), holds);
             return self.finish(inst, &[holds]);
+        }
+        if WITH_EXPONENT.contains(&opcode) && f.types(inst)[1] != Llt::S32 {
+            return Err("its routine needs an exponent of 32 bits".into());
         }
         let template = ROUTINES.iter().find(|routine| routine.0 == opcode);
         let name =

@@ -127,10 +127,13 @@ fn last_call(f: &Function, ret: Inst) -> Option<(Inst, SmallVec<[Inst; 8]>)> {
         source
             .is_some_and(|source| dropped[returned..].contains(&source) && f.args(source) == f.results(copy))
     };
+    let is_only_returned = |&copy: &Inst| {
+        f.results(copy)[0].reg().is_some_and(|value| f.users(value).all(|user| dropped.contains(&user)))
+    };
     let uses_x87 =
         |operand: &Operand| matches!(operand, Operand::Phys(name, _) if name.as_str().starts_with("fp"));
     let is_sibling = dropped[..returned].iter().all(passes_on)
-        && dropped[returned + 1..].iter().all(|&copy| f.results(copy)[0].reg().is_some())
+        && dropped[returned + 1..].iter().all(is_only_returned)
         && f.args(ret).len() == returned + 1
         && [ret, setup].iter().all(|&inst| f.args(inst).first() == Some(&Operand::Imm(0)))
         && f.args(call).get(1) == Some(&Operand::Keyword(name!("csr_64")))

@@ -85,7 +85,7 @@ impl Interpreter<'_> {
                 _ => {}
             }
         }
-        let key = if opcode == Opcode::G_INTRINSIC {
+        let key = if opcode == Opcode::G_INTRINSIC || !f.has_effects(inst) {
             xxh3_64(format!("{event}{values:?}").as_bytes())
         } else {
             values.extend(self.passed(inst).into_iter().map(|(name, held)| (name, held.value)));

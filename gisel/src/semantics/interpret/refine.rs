@@ -3,10 +3,11 @@
 use std::fmt;
 
 use fastrand::Rng;
+use rustc_hash::FxHashSet;
 
 use super::memory::Byte;
 use super::{Datum, End, Observation, Partial, Program, Run, Setup, sample};
-use crate::mir::{Bits, Function, Llt};
+use crate::mir::{Bits, Function, Inst, Llt, Name, Opcode, Operand};
 use crate::semantics::{Lane, Value, linkage};
 
 /// What two runs from one [`Setup`] show.
@@ -163,16 +164,36 @@ fn sample_lane(rng: &mut Rng, ty: Llt, notable: &[Bits]) -> Option<Bits> {
     })
 }
 
+/// An intrinsic that `before` needs and `after` doesn't call. What it does is made up, so a right expansion of it
+/// differs too.
+fn replaced_intrinsic(before: &Function, after: &Function) -> Option<Name> {
+    let called = |f: &Function, inst: Inst| match f.args(inst) {
+        &[Operand::Intrinsic(name), ..] => Some(name),
+        _ => None,
+    };
+    let kept: FxHashSet<Name> = after.insts().filter_map(|inst| called(after, inst)).collect();
+    let needed = before.insts().filter(|&inst| {
+        before.opcode(inst) != Opcode::G_INTRINSIC
+            || before.result_regs(inst).any(|reg| before.use_count(reg) > 0)
+    });
+    needed.filter_map(|inst| called(before, inst)).find(|name| !kept.contains(name))
+}
+
 impl Program<'_> {
     /// Whether `after` refines `before` when both start from `setup`.
     pub fn compare(&self, before: &Function, after: &Function, setup: &Setup) -> Refinement {
-        self.compare_with(&self.run(before, setup), after, setup)
+        self.compare_with(before, &self.run(before, setup), after, setup)
     }
 
-    fn compare_with(&self, expected: &Run, after: &Function, setup: &Setup) -> Refinement {
+    fn compare_with(&self, before: &Function, expected: &Run, after: &Function, setup: &Setup) -> Refinement {
         // Lowering may multiply the instructions, but what the old code never reached can't be compared.
         let fuel = expected.steps.saturating_mul(if expected.end == End::OutOfFuel { 2 } else { 64 });
-        expected.refined_by(&self.run(after, &setup.clone().fuel(fuel.saturating_add(100_000))))
+        match expected.refined_by(&self.run(after, &setup.clone().fuel(fuel.saturating_add(100_000)))) {
+            Refinement::Broken(_) if let Some(name) = replaced_intrinsic(before, after) => {
+                Refinement::Inconclusive(format!("the new code replaces `{name}`, which is not modelled"))
+            }
+            refinement => refinement,
+        }
     }
 
     /// Compares `before` and `after` on `trials` [samples](Setup::sample), the same ones every time.
@@ -186,7 +207,7 @@ impl Program<'_> {
         for seed in 0..trials {
             let setup = Setup::sample(before, seed.into());
             let expected = self.run(before, &setup);
-            match self.compare_with(&expected, after, &setup) {
+            match self.compare_with(before, &expected, after, &setup) {
                 Refinement::Holds => comparison.complete += 1,
                 Refinement::Inconclusive(why) => {
                     comparison.partial +=

@@ -219,8 +219,13 @@ impl Legalizer<'_, '_> {
                 };
                 let uses_frame = !preparing.is_empty()
                     && f.arg_regs(inst).any(|arg| f.def(arg).is_some_and(|def| pinned.contains(&def)));
-                // A target instruction that legalization has built so far only computes, as its origin did.
-                let is_lowered = opcode.index().is_none() && self.lineage[inst].origin.is_none();
+                // A target instruction only computes if legalization built it, or if it gives a value and names no
+                // physical register.
+                let names_physical =
+                    f.operands(inst).iter().any(|operand| matches!(operand, Operand::Phys(..)));
+                let is_lowered = opcode.index().is_none()
+                    && self.lineage[inst].origin.is_none()
+                    && (names_physical || f.results(inst).is_empty());
                 match role {
                     Role::ReadsStackPointer if preparing.is_empty() => {}
                     Role::OpensFrame | Role::ReadsStackPointer => {

@@ -96,6 +96,8 @@ pub struct Setup {
     /// The seed of the unspecified bits. Without one they are zero.
     choices: Option<u64>,
     fuel: u64,
+    /// Whether a block that leads nowhere returns, whatever it ends in.
+    may_run_off: bool,
 }
 
 impl Setup {
@@ -103,7 +105,7 @@ impl Setup {
     /// only globals, the stack, the heap and the given buffers can be touched.
     pub fn exact() -> Setup {
         let (registers, stack, buffers) = Default::default();
-        Setup { registers, stack, buffers, world: None, choices: None, fuel: 100_000_000 }
+        Setup { registers, stack, buffers, world: None, choices: None, fuel: 100_000_000, may_run_off: false }
     }
 
     /// A run of one function among surroundings made up from `seed`. Registers and memory hold arbitrary
@@ -217,6 +219,8 @@ pub struct Run {
     registers: Vec<Option<Datum>>,
     output: Vec<u8>,
     steps: u64,
+    /// Whether it returned by running off the end of a block.
+    ran_off: bool,
 }
 
 impl Run {

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use rustc_hash::FxHashSet;
 
 use super::memory::Byte;
+use super::step::MAX_VALUE_BITS;
 use super::{Datum, End, Observation, Partial, Program, Run, Setup, sample};
 use crate::mir::{Bits, Function, Inst, Llt, Name, Opcode, Operand};
 use crate::semantics::{Lane, Value, linkage};
@@ -142,7 +143,8 @@ impl Setup {
         let mut notable: Vec<Bits> =
             f.regs().filter_map(|reg| f.literal(reg)).take(64).map(|l| f.bits(l)).collect();
         let mut setup = Setup::arbitrary(seed);
-        for (name, ty) in linkage::parameters(f).into_iter().filter(|(_, ty)| !ty.is_scalable()) {
+        let can_be_held = |(_, ty): &(Name, Llt)| !ty.is_scalable() && ty.size() <= MAX_VALUE_BITS;
+        for (name, ty) in linkage::parameters(f).into_iter().filter(can_be_held) {
             let lanes: Vec<_> = (0..ty.lanes()).map(|_| sample_lane(&mut rng, ty, &notable)).collect();
             notable.extend(lanes.iter().take(2).flatten().cloned());
             setup = setup.register(name, Datum::from_lanes(ty, lanes));
@@ -188,7 +190,10 @@ impl Program<'_> {
     fn compare_with(&self, before: &Function, expected: &Run, after: &Function, setup: &Setup) -> Refinement {
         // Lowering may multiply the instructions, but what the old code never reached can't be compared.
         let fuel = expected.steps.saturating_mul(if expected.end == End::OutOfFuel { 2 } else { 64 });
-        match expected.refined_by(&self.run(after, &setup.clone().fuel(fuel.saturating_add(100_000)))) {
+        // The store that made the old code's end a return may have become a call, or nothing.
+        let setup =
+            Setup { fuel: fuel.saturating_add(100_000), may_run_off: expected.ran_off, ..setup.clone() };
+        match expected.refined_by(&self.run(after, &setup)) {
             Refinement::Broken(_) if let Some(name) = replaced_intrinsic(before, after) => {
                 Refinement::Inconclusive(format!("the new code replaces `{name}`, which is not modelled"))
             }

@@ -17,6 +17,9 @@ use crate::semantics::{
 };
 
 const MAX_CALL_DEPTH: usize = 10_000;
+pub(super) const MAX_VALUE_BITS: u32 = 1 << 16;
+/// A value costs one more step for this many bits.
+const BITS_PER_STEP: u32 = 1024;
 
 /// A value, with the instruction that first made it poison.
 #[derive(Clone)]
@@ -104,7 +107,17 @@ impl<'a> Interpreter<'a> {
             memory,
             frame: Frame::new(f, incoming, 0),
             callers: Vec::new(),
-            run: Run { end, last, poison_source, observations, determined, registers, output, steps: 0 },
+            run: Run {
+                end,
+                last,
+                poison_source,
+                observations,
+                determined,
+                registers,
+                output,
+                steps: 0,
+                ran_off: false,
+            },
             volatile: Vec::new(),
             constants: FxHashMap::default(),
         }
@@ -263,6 +276,12 @@ impl<'a> Interpreter<'a> {
         if ty.is_scalable() {
             return Err(Unmodelled::Scalable.into());
         }
+        for size in f.result_regs(inst).map(|reg| f.ty(reg).size()) {
+            if size > MAX_VALUE_BITS {
+                return Err(End::Unsupported(format!("a value has more than {MAX_VALUE_BITS} bits")));
+            }
+            self.spend((size / BITS_PER_STEP).into())?;
+        }
         match (opcode, args) {
             (O::COPY, &[source, ..]) if f.results(inst).len() == 1 => {
                 let held = match source {
@@ -381,7 +400,8 @@ impl<'a> Interpreter<'a> {
         };
         match f.next_block(block) {
             Some(next) if f.successors(block).any(|successor| successor == next) => self.jump(next),
-            _ if linkage::stops_at(f, block) => {
+            _ if self.setup.may_run_off || linkage::stops_at(f, block) => {
+                self.run.ran_off = self.callers.is_empty();
                 let results = std::mem::take(&mut self.frame.outgoing);
                 self.leave(results.into_iter().collect())
             }

@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 use super::choose::{Chooser, immediate};
 use super::{Refusal, Selector};
 use crate::mir::{
-    Features, Flags, Function, Inst, InstSpec, MemAccess, ModuleInfo, Name, Opcode, Operand, PoolConstant,
-    Position, Referent, Reg, RegFlags, RegMode, Traits,
+    Features, Flags, Function, Inst, InstSpec, MemAccess, ModuleInfo, Name, Opcode, Operand, Position, Reg,
+    RegFlags, RegMode, Traits,
 };
 use crate::rule::selection::{Form, Place};
 
@@ -81,17 +81,6 @@ impl Selector<'_> {
     pub fn can_move_load(&self, load: Inst) -> bool {
         let (f, set, root, first_emitted) = (&*self.f, self.set, self.root, self.first_emitted);
         Chooser { f, set, features: self.feature_bits, matched: root, root, first_emitted }.can_move(load)
-    }
-
-    /// The entry of the constant pool for `value`, which is a typed constant in LLVM IR's syntax.
-    pub fn pool_entry(&mut self, value: String, align: u64) -> Referent {
-        let constants = &mut self.f.header.constants;
-        let index = *self.pool.entry(value).or_insert_with_key(|value| {
-            constants.push(PoolConstant { value: value.clone(), align });
-            constants.len() - 1
-        });
-        constants[index].align = constants[index].align.max(align);
-        Referent::ConstantPool(index as u32)
     }
 
     /// Emits the table's instruction `name`, or its twin, with `access` as its memory operand, and gives its

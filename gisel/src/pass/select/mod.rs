@@ -10,11 +10,10 @@ mod classes;
 mod emit;
 mod example;
 mod find;
+mod pool;
 mod walk;
 
 pub use example::run_pattern_example;
-
-use rustc_hash::FxHashMap;
 
 use super::banks::SelectBanks;
 use super::{Cause, Context, Failure, Observer, Pass};
@@ -102,8 +101,7 @@ pub struct Selector<'a> {
 
     /// By register index, found when first needed.
     classes: Vec<Option<ClassId>>,
-    /// The index of each value in the constant pool.
-    pool: FxHashMap<String, usize>,
+    pool: pool::Pool,
     /// The index of the first instruction that the selector emitted.
     first_emitted: usize,
     /// Whether every reader of the root's results is selected. It is so but in unreachable code.
@@ -164,7 +162,7 @@ impl Pass for Select {
             matcher: Matcher::new(matcher.book()),
             observer: observer.as_mut().map(|observer| &mut **observer as &mut dyn Observer),
             fired: Vec::new(),
-            pool: FxHashMap::default(),
+            pool: pool::Pool::default(),
             first_emitted,
             readers_are_selected: false,
             root,

@@ -135,6 +135,18 @@ impl Image {
     }
 }
 
+/// The bytes of `text`, a typed constant, if it can be read and defines them all.
+pub(crate) fn constant_bytes(machine: &Machine, text: &str) -> Option<Vec<u8>> {
+    let Allocation { size, contents: Contents::Given(given), .. } = Image::default().constant(machine, text)
+    else {
+        return None;
+    };
+    if size > MAX_INITIALIZER || given.iter().any(|&byte| byte != Byte::of(byte.value)) {
+        return None;
+    }
+    Some(given.iter().map(|byte| byte.value).chain(std::iter::repeat(0)).take(size as usize).collect())
+}
+
 struct Reader<'a, 'i> {
     rest: &'a str,
     machine: &'a Machine,

@@ -16,7 +16,7 @@
 //! ```
 
 mod calls;
-mod initializer;
+pub(crate) mod initializer;
 mod libc;
 mod memory;
 mod partial;

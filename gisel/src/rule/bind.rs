@@ -2,10 +2,12 @@
 
 use cranelift_entity::packed_option::ReservedValue;
 
+use super::RuleKind;
 use super::checks::{Checks, Entry, Shape, Take, Test};
 use super::eval::{Number, float_bits};
 use super::model::{MAX_NODES, MAX_VARIABLES};
 use super::{Form, NodeId, Rule, Var};
+use crate::legality::splat_source;
 use crate::mir::{Function, Inst, Llt, Opcode, Operand, Reg};
 use crate::semantics::Concrete;
 
@@ -96,7 +98,10 @@ impl Bindings {
                 Entry::Node(via, ref shape) => self.enter(f, root, via, shape)?,
                 Entry::Splat(var) => {
                     let vector = self.operand(var);
-                    vector.reg().and_then(|reg| repeated_lane(f, reg)).ok_or(Mismatch::Form(var, vector))?
+                    vector
+                        .reg()
+                        .and_then(|reg| repeated_lane(f, reg, rule.kind))
+                        .ok_or(Mismatch::Form(var, vector))?
                 }
             };
             for take in &stage.takes {
@@ -257,11 +262,17 @@ pub(super) fn has_constant_lanes(f: &Function, reg: Reg) -> bool {
     }
 }
 
-/// The operand that is every lane of `vector`, none being undefined.
-fn repeated_lane(f: &Function, vector: Reg) -> Option<&[Operand]> {
+/// The operand that is every lane of `vector`. A selection pattern must take whatever a table calls a splat, so it
+/// also fills undefined lanes. A combine may not, as the operand may be poison.
+fn repeated_lane(f: &Function, vector: Reg, kind: RuleKind) -> Option<&[Operand]> {
     let def =
         f.def_by(vector, Opcode::G_BUILD_VECTOR).or_else(|| f.def_by(vector, Opcode::G_SPLAT_VECTOR))?;
     let first = f.arg(def, 0);
-    (f.ty(first) == f.ty(vector).element() && f.arg_regs(def).all(|lane| lane == first))
-        .then(|| &f.args(def)[..1])
+    let source = match f.arg_regs(def).all(|lane| lane == first) {
+        true => first,
+        false if kind == RuleKind::Pattern => splat_source(f, vector)?,
+        false => return None,
+    };
+    let place = f.arg_regs(def).position(|lane| lane == source)?;
+    (f.ty(source) == f.ty(vector).element()).then(|| &f.args(def)[place..=place])
 }

@@ -171,6 +171,14 @@ fn compute<D: Execution>(
         {
             Lane::defined(d, small_power(d, encoding, a, exponent))
         }
+        // `pow(1, NaN)` and `pow(NaN, 0)` are 1, but C libraries differ on a NaN that signals.
+        O::G_FPOW => {
+            let [nan, power] =
+                [d.constant(encoding.quiet_nan()), library(opcode, 0, width)].map(|x| settle(&x));
+            return Ok(
+                Lane::defined(d, d.choose(&d.and(signalling, &permission::taken(d)), &nan, &power)).into()
+            );
+        }
         O::G_FSQRT => primitive(FloatOp::Sqrt),
         O::G_FPEXT => permission::extend(d, &lanes[0], width),
         O::G_FPTRUNC => primitive(FloatOp::Convert(Rounding::TiesToEven)),

@@ -4,6 +4,7 @@
 mod address;
 mod calls;
 mod cleanup;
+mod compares;
 mod frame;
 mod fusion;
 mod operands;
@@ -68,6 +69,7 @@ impl SelectionTarget for X86 {
 
     fn finish(&self, f: &mut Function) {
         cleanup::finish(f);
+        compares::drop_repeats(f);
     }
 }
 

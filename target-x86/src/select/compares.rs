@@ -1,0 +1,48 @@
+//! Repeated compares. Each reader of a condition gets its own, next to it.
+//!
+//! llc would merge them too, but only after it has turned conditional moves into branches, one for each compare.
+
+use gisel::mir::{Function, Inst, Operand, RegFlags, Traits};
+use gisel::name;
+
+fn writes_flags(operand: &Operand) -> bool {
+    matches!(*operand, Operand::Phys(name, mode) if name == name!("eflags") && mode.flags.contains(RegFlags::DEF))
+}
+
+/// Whether `inst` does nothing but set the flags from values that can't change.
+fn is_compare(f: &Function, inst: Inst) -> bool {
+    let is_fixed = |operand: &Operand| match *operand {
+        Operand::Reg(..) | Operand::Imm(_) => true,
+        Operand::Phys(_, mode) if writes_flags(operand) => !mode.flags.contains(RegFlags::DEAD),
+        _ => false,
+    };
+    f.results(inst).is_empty()
+        && f.args(inst).last().is_some_and(writes_flags)
+        && f.args(inst).iter().all(is_fixed)
+}
+
+/// Calls and inline assembly may change the flags without saying so.
+fn keeps_flags(f: &Function, inst: Inst) -> bool {
+    let is_harmless = |operand: &Operand| {
+        !writes_flags(operand) && !matches!(operand, Operand::Keyword(_) | Operand::Opaque(_))
+    };
+    f.operands(inst).iter().all(is_harmless)
+}
+
+/// Erases each compare whose answer the flags still hold.
+pub(super) fn drop_repeats(f: &mut Function) {
+    let mut repeats = Vec::new();
+    for block in f.blocks() {
+        let mut held: Option<Inst> = None;
+        for inst in f.block_insts(block) {
+            match held {
+                Some(first) if f.opcode(first) == f.opcode(inst) && f.operands(first) == f.operands(inst) => {
+                    repeats.push(inst)
+                }
+                _ if is_compare(f, inst) => held = Some(inst),
+                _ => held = held.filter(|_| f.opcode(inst).has(Traits::DEBUG) || keeps_flags(f, inst)),
+            }
+        }
+    }
+    repeats.into_iter().for_each(|inst| f.erase(inst));
+}

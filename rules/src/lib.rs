@@ -9,7 +9,7 @@ use gisel::rule::RuleSet;
 /// Every target-independent combine and lowering.
 pub fn built_in() -> &'static RuleSet {
     static RULES: LazyLock<RuleSet> = LazyLock::new(|| {
-        let mut rules = RuleSet::from_precompiled(include_bytes!(concat!(env!("OUT_DIR"), "/rules.bin")));
+        let mut rules = gisel::include_rules!();
         native::all().for_each(|native| rules.add_native(native));
         rules
     });

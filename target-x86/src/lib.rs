@@ -51,7 +51,7 @@ impl Target for X86 {
 
     fn rules(&self) -> &RuleSet {
         static RULES: LazyLock<RuleSet> = LazyLock::new(|| {
-            let mut rules = RuleSet::from_precompiled(include_bytes!(concat!(env!("OUT_DIR"), "/rules.bin")));
+            let mut rules = gisel::include_rules!();
             rules.extend(gisel_rules::built_in());
             rules
         });

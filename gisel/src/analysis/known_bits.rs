@@ -62,6 +62,12 @@ impl KnownBits {
         Bits::from_u128(self.width, self.ones)
     }
 
+    /// The low 64 of the bits that are zero, and of those that are one.
+    #[inline]
+    pub(crate) fn low_words(self) -> [u64; 2] {
+        [self.zeros as u64, self.ones as u64]
+    }
+
     /// The value, if every bit is known.
     #[inline]
     pub fn constant(self) -> Option<Bits> {

@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::action::Step;
 use super::condition::Condition;
 use super::sets::Scope;
 use super::{Action, EntryId, Table};
-use crate::mir::{Features, Function, Inst, Llt, Machine, Opcode, Types};
+use crate::mir::{Features, Function, Inst, Llt, Machine, Opcode, Types, Typing};
 
 /// The memo has `1 << MEMO_BITS` slots. A large program asks a few hundred different questions.
 const MEMO_BITS: u32 = 11;
@@ -63,6 +64,8 @@ pub struct Legality {
     /// For each opcode, whether a row calls it legal.
     ever_legal: [bool; Opcode::COUNT],
     memo: Box<[OnceLock<(Question, Answer)>]>,
+    /// By opcode, a bit for each typing at which it has been found legal whatever its operands are.
+    plain: Box<[[AtomicU64; Typing::COUNT / 64]; Opcode::COUNT + 1]>,
 }
 
 impl fmt::Debug for Legality {
@@ -79,11 +82,15 @@ impl Legality {
         {
             *is_legal = table.rows(opcode).iter().any(|&id| matches!(table.entry(id).step, Step::Legal));
         }
+        let is_generic = |row| row < Opcode::COPY.row();
         Legality {
             table,
             features,
             ever_legal,
             memo: (0..(1 << MEMO_BITS) + PROBES).map(|_| OnceLock::new()).collect(),
+            plain: Box::new(std::array::from_fn(|row| {
+                [(); _].map(|()| AtomicU64::new(if is_generic(row) { 0 } else { u64::MAX }))
+            })),
         }
     }
 
@@ -151,10 +158,29 @@ impl Legality {
         }
     }
 
+    /// Whether `inst` is not generic, or is typed like an instruction that [`Self::note_plain`] was told of. It is
+    /// several times as quick as [`Self::decide`].
+    #[inline(always)]
+    pub(crate) fn is_plain(&self, f: &Function, inst: Inst) -> bool {
+        let index = f.typing(inst).index();
+        self.plain[f.opcode(inst).row()][index / 64].load(Relaxed) >> (index % 64) & 1 == 1
+    }
+
+    /// Has [`Self::is_plain`] know `inst`, if its opcode and typing alone make it legal.
+    pub(crate) fn note_plain(&self, f: &Function, inst: Inst) {
+        let (opcode, typing) = (f.opcode(inst), f.typing(inst));
+        if typing.is_common() && opcode.has_typing() {
+            let answer = self.answer(&Question::about(f, inst));
+            let bit = u64::from(!answer.conditional && answer.decision.action == Action::Legal)
+                << (typing.index() % 64);
+            self.plain[opcode.row()][typing.index() / 64].fetch_or(bit, Relaxed);
+        }
+    }
+
     /// Whether other operands of the same types might change the decision on `inst`.
     #[inline]
     pub(crate) fn is_conditional(&self, f: &Function, inst: Inst) -> bool {
-        self.answer(&Question::about(f, inst)).conditional
+        !self.is_plain(f, inst) && self.answer(&Question::about(f, inst)).conditional
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 //!
 //! The submodules own the order of instructions, the use lists, editing and the pooled operands.
 
+mod census;
 mod edit;
 mod layout;
 mod pools;
@@ -12,13 +13,15 @@ use std::ops::Range;
 use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
+pub(crate) use census::Typing;
 pub use edit::{Change, InstSpec};
 pub use layout::Position;
 pub use uses::Use;
 
 use super::opcode::Typed;
 use super::{
-    Arity, Block, Flags, Header, Inst, Llt, MemAccess, Name, Opcode, Operand, Reg, Text, Traits, Types,
+    Arity, Block, Flags, Header, Inst, Literal, Llt, MemAccess, Name, Opcode, Operand, Reg, Text, Traits,
+    Types,
 };
 
 /// Where a virtual register may live.
@@ -46,14 +49,19 @@ pub enum RegLabel {
     Named(Name),
 }
 
+/// It fills one cache line, and repeats what most questions about a definition end with.
 #[derive(Clone, Debug)]
 struct RegData {
     ty: Llt,
+    /// The [`Llt::code`] of `ty`.
+    code: u8,
     constraint: Constraint,
     label: RegLabel,
     def: PackedOption<Inst>,
-    /// The opcode of `def`, or [`Opcode::NONE`]. Most questions about a definition end with it.
+    /// The opcode of `def`, or [`Opcode::NONE`].
     maker: Opcode,
+    /// The operand of `def` if that is a `G_CONSTANT` or a `G_FCONSTANT`, or else [`Literal::NONE`].
+    literal: Literal,
     uses: uses::UseList,
 }
 
@@ -67,6 +75,8 @@ struct InstData {
     args: u32,
     first_access: u32,
     accesses: u32,
+    /// The [`Llt::code`] of the type of its first memory operand; that of no type if it has none.
+    memory_code: u8,
     debug_location: Text,
     annotations: Text,
     links: layout::Links,
@@ -142,10 +152,12 @@ pub struct Function {
     first_block: PackedOption<Block>,
     last_block: PackedOption<Block>,
     operands: Vec<Operand>,
-    /// One for each of `operands`.
+    /// At least one for each of `operands`.
     use_links: Vec<uses::UseLink>,
     /// Whether a debug instruction has ever read a register.
     has_debug_uses: bool,
+    /// Each physical register that a `COPY` has ever named.
+    copied: Vec<Name>,
     accesses: Vec<MemAccess>,
     pools: pools::Pools,
     journal: Option<Vec<Change>>,
@@ -173,6 +185,12 @@ impl Function {
         self.insts.len()
     }
 
+    /// The instructions that were inserted since [`Self::inst_capacity`] gave `capacity`, and that are still there.
+    #[inline]
+    pub fn insts_since(&self, capacity: usize) -> impl Iterator<Item = Inst> {
+        (capacity as u32..self.insts.len() as u32).map(Inst::from_u32).filter(|&inst| self.is_live(inst))
+    }
+
     /// Every register that was ever made, in that order.
     #[inline]
     pub fn regs(&self) -> impl ExactSizeIterator<Item = Reg> + use<> {
@@ -190,6 +208,8 @@ impl Function {
     pub fn new_reg(&mut self, ty: Llt) -> Reg {
         self.regs.push(RegData {
             ty,
+            code: ty.code(),
+            literal: Literal::NONE,
             constraint: Constraint::None,
             label: RegLabel::Fresh,
             def: None.into(),
@@ -207,7 +227,8 @@ impl Function {
     /// Gives `reg` another type.
     #[inline]
     pub fn set_ty(&mut self, reg: Reg, ty: Llt) {
-        self.regs[reg].ty = ty;
+        let data = &mut self.regs[reg];
+        (data.ty, data.code) = (ty, ty.code());
     }
 
     /// The bank or class of `reg`.
@@ -253,10 +274,19 @@ impl Function {
         Some(self.maker(reg)).filter(|&opcode| opcode != Opcode::NONE)
     }
 
-    /// The same, or [`Opcode::NONE`].
+    /// The same, or an opcode that no instruction has.
+    #[doc(hidden)]
     #[inline]
-    pub(crate) fn maker(&self, reg: Reg) -> Opcode {
+    pub fn maker(&self, reg: Reg) -> Opcode {
         self.regs[reg].maker
+    }
+
+    /// The arguments of the instruction that defines `reg`; none without one.
+    #[inline]
+    pub fn def_args(&self, reg: Reg) -> &[Operand] {
+        self.insts
+            .get(self.regs[reg].def.expand().unwrap_or(Inst::NONE))
+            .map_or(&[], |data| &self.operands[data.arg_slots()])
     }
 
     /// The opcode of `inst`.

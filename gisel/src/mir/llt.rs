@@ -167,6 +167,38 @@ impl Llt {
     pub(crate) const fn key(self) -> u64 {
         self.0
     }
+
+    /// The type whose [`Self::key`] is `key`.
+    #[doc(hidden)]
+    #[inline]
+    pub const fn from_key(key: u64) -> Llt {
+        Llt(key)
+    }
+
+    /// Its place in [`Self::COMMON`], or else the length of that.
+    #[inline]
+    pub(super) fn code(self) -> u8 {
+        const CODES: [u8; 32] = {
+            let (mut codes, mut code) = ([0; 32], 0);
+            while code < Llt::COMMON.len() {
+                codes[Llt::COMMON[code].bucket()] = code as u8;
+                code += 1;
+            }
+            codes
+        };
+        let code = CODES[self.bucket()];
+        if Llt::COMMON.get(usize::from(code)) == Some(&self) { code } else { Llt::COMMON.len() as u8 }
+    }
+
+    /// A number below 32 that no two of [`Self::COMMON`] share.
+    #[inline]
+    const fn bucket(self) -> usize {
+        ((self.0 >> 3 | self.0 << 4 | self.0 >> 38) % 32) as usize
+    }
+
+    /// The types of nearly all registers.
+    pub(crate) const COMMON: [Llt; 7] =
+        [Llt::UNTYPED, Llt::S1, Llt::S8, Llt::S16, Llt::S32, Llt::S64, Llt::P0];
 }
 
 impl fmt::Display for Llt {
@@ -237,6 +269,12 @@ mod tests {
             assert_eq!(long.parse(), Ok(ty));
             assert_eq!(ty.to_string(), long);
         }
+    }
+
+    #[test]
+    fn each_common_type_has_its_own_code() {
+        assert_eq!(Llt::COMMON.map(Llt::code), [0, 1, 2, 3, 4, 5, 6]);
+        assert_eq!([Llt::S128, Llt::pointer(1, 64), Llt::vector(2, Llt::S32)].map(Llt::code), [7; 3]);
     }
 
     #[test]

@@ -18,6 +18,7 @@ mod typing;
 
 pub use bits::Bits;
 pub use flags::Flags;
+pub(crate) use function::Typing;
 pub use function::{BlockInfo, Change, Constraint, Function, InstSpec, Position, RegLabel, Successor, Use};
 pub use header::{Frame, Header, PoolConstant, Properties, StackObject};
 pub(crate) use header::{Numbering, Origin, Spelling};

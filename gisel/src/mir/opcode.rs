@@ -202,6 +202,10 @@ pub(super) struct Summary {
     traits: Traits,
     /// The first operand with each type index.
     pub typed: [Typed; MAX_TYPES],
+    /// Where the first two of those are among all operands, and the bits of a [`super::Typing`] that it has.
+    pub places: [u8; 2],
+    pub typing: u16,
+    pub is_float: bool,
 }
 
 /// Where an instruction's operands show one of its types.
@@ -230,7 +234,14 @@ impl Summary {
                 typed[index as usize] = found;
             }
         }
-        Summary { traits: info.traits, typed }
+        let (mut places, mut typing, mut index) = ([0; 2], 0o700, 0);
+        while index < info.kinds.len() && index < places.len() && typed[index].index != Typed::NOWHERE.index {
+            places[index] = typed[index].index + if typed[index].is_arg { info.defs.len() as u8 } else { 0 };
+            typing |= 7 << (3 * index);
+            index += 1;
+        }
+        let is_float = matches!(info.kinds, [Kind::Float, ..] | [_, Kind::Float, ..]);
+        Summary { traits: info.traits, typed, places, typing, is_float }
     }
 }
 
@@ -298,7 +309,26 @@ impl Opcode {
 
     #[inline]
     pub(super) fn summary(self) -> &'static Summary {
-        &SUMMARIES[(self.0 as usize).min(Opcode::COUNT)]
+        &SUMMARIES[self.row()]
+    }
+
+    /// Whether an instruction's [`super::Typing`] shows all its types.
+    pub(crate) fn has_typing(self) -> bool {
+        let info = self.info();
+        let shown = (self.summary().typing & 0o77).count_ones() as usize / 3;
+        shown == info.kinds.len() && matches!(info.arity, Arity::Fixed | Arity::RepeatUses)
+    }
+
+    /// Whether it reads or gives a float.
+    #[inline]
+    pub(crate) fn is_float(self) -> bool {
+        self.summary().is_float
+    }
+
+    /// Its row number; one more than the last for every opcode outside the table.
+    #[inline]
+    pub(crate) fn row(self) -> usize {
+        (self.0 as usize).min(Opcode::COUNT)
     }
 
     /// Whether it has any of `traits`.

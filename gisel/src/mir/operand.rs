@@ -15,6 +15,11 @@ entity_impl!(Reg, "reg");
 pub struct Inst(u32);
 entity_impl!(Inst, "inst");
 
+impl Inst {
+    /// An index that no instruction has.
+    pub(crate) const NONE: Inst = Inst(u32::MAX);
+}
+
 /// A basic block of one function.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Block(u32);
@@ -50,6 +55,15 @@ impl Literal {
     pub(super) fn new(width: u32, pooled: bool, payload: i64) -> Literal {
         let halves = [payload as u32, (payload >> 32) as u32];
         Literal { width_low: width as u16, width_high: (width >> 16) as u8, pooled, halves }
+    }
+
+    /// What a register that is no constant has. No other has no bits.
+    pub(super) const NONE: Literal = Literal { width_low: 0, width_high: 0, pooled: false, halves: [0; 2] };
+
+    /// `value`, which `width` bits hold as a signed number.
+    #[inline]
+    pub(crate) fn small(width: u32, value: i64) -> Literal {
+        Literal::new(width, false, value)
     }
 
     #[inline]

@@ -9,8 +9,8 @@ use super::{Cause, Context, Failure, Pass};
 use crate::analysis::{Answer, accesses_around};
 use crate::build::{Builder, Numeric, Regs};
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Change, Function, Inst, Llt, Opcode, Position, Properties, Traits};
-use crate::rule::{Editor, Entry, RuleBook, RuleId, Shelf, Subject};
+use crate::mir::{Change, Inst, Llt, Opcode, Position, Properties, Traits};
+use crate::rule::{Editor, Entry, Query, Root, RuleId, Shelf, Subject, Turn};
 use crate::{semantics, text};
 
 /// A function has fuel for this many rules for each instruction that it starts with, and for [`SPARE_FUEL`].
@@ -33,18 +33,19 @@ impl Pass for Combine {
         if cx.editor.b.f.header.properties.intersects(Properties::REG_BANK_SELECTED | Properties::SELECTED) {
             return Ok(());
         }
-        let (f, book) = (&*cx.editor.b.f, cx.matcher.book());
-        let changed = Reason::change(book.depth());
-        let (sweep, reason) = match cx.uncombined.take() {
-            Some(uncombined) => (uncombined, changed),
-            None => (candidates(f, book), Reason::change(0)),
+        let changed = Reason::change(cx.matcher.book().depth());
+        let (sweep, reason, size) = match cx.uncombined.take() {
+            Some(uncombined) => (uncombined, changed, 0),
+            None => {
+                let (sweep, size) = first_sweep(cx);
+                (sweep, Reason::change(0), size)
+            }
         };
         if sweep.is_empty() {
             cx.uncombined = Some(sweep);
             return Ok(());
         }
-        let fuel = FUEL * sweep.len() + SPARE_FUEL;
-        cx.editor.b.expect_twins(sweep.len());
+        let fuel = FUEL * sweep.len().max(size) + SPARE_FUEL;
         let worklist = Worklist::new(sweep, reason, cx.editor.b.f.inst_capacity());
         cx.editor.b.f.keep_journal(true);
         let mut combiner = Combiner {
@@ -66,18 +67,34 @@ impl Pass for Combine {
     }
 }
 
-/// The instructions of `f` that may be dead, or that something may rewrite.
-fn candidates(f: &Function, book: &RuleBook) -> Vec<Inst> {
-    let mut found = Vec::with_capacity(f.inst_capacity());
-    for inst in f.insts() {
-        let opcode = f.opcode(inst);
-        if opcode.index().is_some()
-            && (!f.results(inst).is_empty() || book.has_combines(opcode) || !book.natives(opcode).is_empty())
+/// Merges and erases constants, before anything has been told of their users. Returns the other instructions that
+/// may be dead or that something may rewrite, and how many there were in all.
+fn first_sweep(cx: &mut Context<'_>) -> (Vec<Inst>, usize) {
+    let (b, turns) = (&mut cx.editor.b, cx.matcher.book().turns());
+    let room = b.f.inst_capacity() + 1;
+    let (mut lists, mut ends) = (vec![Inst::NONE; 3 * room + 1], [0, room, 2 * room, 3 * room]);
+    for inst in b.f.insts() {
+        let turn = turns[b.f.opcode(inst).row()] as usize;
+        lists[ends[turn]] = inst;
+        ends[turn] += usize::from(turn != Turn::Never as usize);
+    }
+    let (constants, copies, rest) = (0..ends[0], room..ends[1], 2 * room..ends[2]);
+    b.expect_twins(constants.len() / 2 + rest.len());
+    for &inst in &lists[constants.clone()] {
+        if b.f.is_dead(inst) {
+            b.erase(inst);
+        } else if cx.observer.as_mut().is_none_or(|observer| observer.may_rewrite())
+            && b.merge_with_twin(inst)
+            && let Some(observer) = &mut cx.observer
         {
-            found.push(inst);
+            observer.rewrote(Cause::Merge, inst, b.f);
         }
     }
-    found
+    let size = copies.len() + rest.len();
+    lists.copy_within(copies.clone(), 0);
+    lists.copy_within(rest, copies.len());
+    lists.truncate(size);
+    (lists, size + constants.len())
 }
 
 struct Combiner<'c, 'a> {
@@ -161,8 +178,9 @@ impl Combiner<'_, '_> {
         {
             return None;
         }
+        let rules = matcher.book().root(opcode);
         if reason == Reason::DEMAND {
-            return native(editor, matcher.book(), inst, opcode);
+            return native(editor, rules, inst);
         }
         let f = &*editor.b.f;
         if Builder::can_fold(opcode)
@@ -178,12 +196,12 @@ impl Combiner<'_, '_> {
             observer.searching(Shelf::Combines, Subject::Inst(inst), &mut editor.query());
         }
         let Editor { b, analyses, setting } = editor;
-        if matcher.book().has_combines(opcode)
-            && let Some((id, case)) = matcher.rewrite(Shelf::Combines, b, analyses, setting, inst)
+        if matcher.has_combines(rules, &mut Query::new(b.f, analyses, setting), inst)
+            && let Some((id, case)) = matcher.rewrite_by_candidate(b, analyses, setting, inst)
         {
             return Some(Cause::Rule(id, case));
         }
-        native(editor, matcher.book(), inst, opcode)
+        native(editor, rules, inst)
     }
 
     /// Reads the journal: erases what has died, and queues what may now be rewritten.
@@ -245,10 +263,10 @@ impl Combiner<'_, '_> {
     }
 }
 
-/// Offers `inst` to each native combine that looks at its `opcode`, until one fires.
+/// Offers `inst` to each native combine that looks at its opcode, until one fires.
 #[inline]
-fn native(editor: &mut Editor<'_>, book: &RuleBook, inst: Inst, opcode: Opcode) -> Option<Cause> {
-    let natives = book.natives(opcode);
+fn native(editor: &mut Editor<'_>, rules: &Root, inst: Inst) -> Option<Cause> {
+    let natives = &rules.natives;
     if !natives.is_empty() {
         (editor.b.position, editor.b.location) = (Position::Before(inst), editor.b.f.debug_location(inst));
     }

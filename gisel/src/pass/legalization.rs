@@ -53,7 +53,7 @@ impl Context<'_> {
 #[inline]
 pub(super) fn is_illegal(setting: &Setting<'_>, f: &Function, inst: Inst) -> bool {
     let Hardware::Table(legality) = setting.hardware else { return false };
-    f.opcode(inst).is_generic() && legality.decide(f, inst).action != Action::Legal
+    !legality.is_plain(f, inst) && legality.decide(f, inst).action != Action::Legal
 }
 
 struct Lowerings<'c, 'a> {
@@ -79,6 +79,10 @@ impl Host for Lowerings<'_, '_> {
             observer.rewrote(Cause::Rule(id, case), inst, b.f);
         }
         Ok(())
+    }
+
+    fn is_watched(&self) -> bool {
+        self.observer.is_some()
     }
 
     #[inline]

@@ -6,9 +6,10 @@ use super::RuleKind;
 use super::checks::{Checks, Entry, Shape, Take, Test};
 use super::eval::{Number, float_bits};
 use super::model::{MAX_NODES, MAX_VARIABLES};
+use super::word::Word;
 use super::{Form, NodeId, Rule, Var};
 use crate::legality::splat_source;
-use crate::mir::{Function, Inst, Llt, Opcode, Operand, Reg};
+use crate::mir::{Function, Inst, Literal, Llt, Opcode, Operand, Reg};
 use crate::semantics::Concrete;
 
 /// What a match starts from.
@@ -222,10 +223,9 @@ fn has_form(f: &Function, form: &Form, operand: Operand) -> bool {
     match (form, operand) {
         (Form::Opaque, _) => true,
         (Form::Const, Operand::Reg(reg, _)) => f.splat_literal(reg).is_some(),
-        (&Form::Int(value), Operand::Reg(reg, _)) => f.splat_literal(reg).is_some_and(|literal| {
-            literal.to_i64().map(i128::from) == Some(value)
-                || Number::Known(value).is_read_from(&Concrete, &f.bits(literal))
-        }),
+        (&Form::Int(value), Operand::Reg(reg, _)) => {
+            f.splat_literal(reg).is_some_and(|literal| reads_as(f, literal, value))
+        }
         (&Form::Float(value), Operand::Reg(reg, _)) => f
             .splat_literal(reg)
             .is_some_and(|literal| float_bits(value, literal.width()) == Some(f.bits(literal))),
@@ -243,19 +243,42 @@ fn has_form(f: &Function, form: &Form, operand: Operand) -> bool {
     }
 }
 
-fn is_simple(f: &Function, inst: Inst) -> bool {
+/// Whether `literal` reads as `number`, signed or unsigned.
+#[inline(always)]
+pub fn reads_as(f: &Function, literal: Literal, number: i128) -> bool {
+    match literal.to_i64() {
+        Some(value) if value >= 0 || number <= 0 => i128::from(value) == number,
+        _ => is_read_from(f, literal, number),
+    }
+}
+
+#[inline(never)]
+fn is_read_from(f: &Function, literal: Literal, number: i128) -> bool {
+    match Word::new(literal.width(), literal.payload() as u64) {
+        Some(word) => word.is(number),
+        None => Number::Known(number).is_read_from(&Concrete, &f.bits(literal)),
+    }
+}
+
+/// Whether `inst` has memory operands, and none is volatile or atomic.
+pub fn is_simple(f: &Function, inst: Inst) -> bool {
     !f.accesses(inst).is_empty() && f.accesses(inst).iter().all(|access| access.is_simple())
 }
 
 /// The number in an immediate or a typed integer.
 #[inline]
-pub(super) fn immediate(operand: Operand) -> Option<i64> {
+pub fn immediate(operand: Operand) -> Option<i64> {
     if let Operand::Int(literal) = operand { literal.to_i64() } else { operand.imm() }
 }
 
 /// Whether `reg` is a constant, or a vector built from constants.
 #[inline]
-pub(super) fn has_constant_lanes(f: &Function, reg: Reg) -> bool {
+pub fn has_constant_lanes(f: &Function, reg: Reg) -> bool {
+    if f.ty(reg).is_vector() { is_constant_vector(f, reg) } else { f.literal(reg).is_some() }
+}
+
+#[inline(never)]
+fn is_constant_vector(f: &Function, reg: Reg) -> bool {
     match f.def_by(reg, Opcode::G_BUILD_VECTOR) {
         Some(vector) => f.arg_regs(vector).all(|lane| f.literal(lane).is_some()),
         None => f.splat_literal(reg).is_some(),

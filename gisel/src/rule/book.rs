@@ -1,16 +1,16 @@
 //! The rules of one run, in the order in which they win, with their decision trees.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::compiled::{Code, Filter, Leaf, Search};
 use super::forest::{CONSTANT_MAKERS, Forest, Fork};
-use super::sight::Sight;
+use super::sight::{Sight, Turn};
 use super::tree::Tree;
-use super::{Form, Native, Node, NodeId, Pattern, Rule, RuleKind, RuleSet, Subject, Var};
-use crate::mir::{Function, Name, Opcode, Operand};
+use super::{Form, Native, Node, NodeId, Pattern, Query, Rule, RuleKind, RuleSet, Subject, Var};
+use crate::mir::{Inst, Name, Opcode, Operand, Reg};
 
 /// A rule instance or a native combine, by its place in a [`RuleBook`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
@@ -68,28 +68,88 @@ pub(super) struct Variant {
     pub swaps: u16,
 }
 
-/// The trees of each shelf that has them, growing or finished.
-#[derive(Debug, Default)]
-struct Trees<T> {
+/// The decision trees of the interpreted rules, while they grow.
+#[derive(Default)]
+struct Trees {
     /// By the root's opcode.
-    combines: Vec<T>,
-    patterns: Vec<T>,
-    matchers: FxHashMap<Name, T>,
+    combines: FxHashMap<Opcode, Tree>,
+    patterns: FxHashMap<Opcode, Tree>,
+    matchers: FxHashMap<Name, Tree>,
+}
+
+/// The selection patterns for one opcode, or for one matcher. The interpreted ones win.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Patterns<S> {
+    tree: Fork,
+    pub(crate) code: Option<Search<S>>,
+}
+
+impl<S> Default for Patterns<S> {
+    fn default() -> Self {
+        Patterns { tree: Fork::END, code: None }
+    }
+}
+
+impl<S> Patterns<S> {
+    #[inline]
+    pub(crate) fn has_interpreted(&self) -> bool {
+        self.tree != Fork::END
+    }
+}
+
+/// The rules that start at one opcode.
+#[derive(Debug, Default)]
+pub(crate) struct Root {
+    tree: Fork,
+    /// Each with the index of its [`Link`].
+    filters: Vec<(Filter, usize)>,
+    pub(crate) natives: Vec<(RuleId, &'static Native)>,
+    pub(crate) patterns: Patterns<Inst>,
+}
+
+/// The code of one crate's rules, with the book's leaf for each of its own. A rule that is switched off has none.
+#[derive(Debug)]
+struct Link {
+    code: &'static Code,
+    leaves: Vec<Option<u32>>,
 }
 
 /// Rules, ready to be matched.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct RuleBook {
     entries: Vec<Entry>,
     /// A tree's leaves are indices here, so a lower one wins.
     variants: Vec<Variant>,
     forest: Forest,
-    trees: Trees<Fork>,
+    /// By [`Opcode::row`].
+    roots: Box<[Root; Opcode::COUNT + 1]>,
+    matchers: Vec<(Name, Patterns<Reg>)>,
     lowerings: FxHashMap<Name, Vec<Range<u32>>>,
-    /// By the root's opcode.
-    natives: Vec<Vec<(RuleId, &'static Native)>>,
+    links: Vec<Link>,
+    /// The one whose selection patterns are in use.
+    pattern_link: Option<usize>,
     depth: u8,
     sight: Sight,
+    turns: [Turn; Opcode::COUNT + 1],
+}
+
+impl Default for RuleBook {
+    fn default() -> RuleBook {
+        RuleBook::in_order([])
+    }
+}
+
+/// Whether the compiled ones among the selection patterns of `entries` are all from one crate, come last, and are
+/// in the order that their code tries them in.
+fn patterns_keep_their_order(entries: &[Entry]) -> bool {
+    let codes = entries.iter().filter_map(|entry| match entry {
+        Entry::Rule(rule) if rule.kind == RuleKind::Pattern => Some(rule.code),
+        _ => None,
+    });
+    codes.is_sorted_by(|earlier, later| match (earlier, later) {
+        (Some(earlier), Some(later)) => std::ptr::eq(earlier.0, later.0) && earlier.1 < later.1,
+        (earlier, _) => earlier.is_none(),
+    })
 }
 
 impl RuleBook {
@@ -98,9 +158,7 @@ impl RuleBook {
         let (mut entries, mut natives) = (Vec::new(), Vec::new());
         for set in sets {
             let mut rules = set.rules().to_vec();
-            rules.sort_by_cached_key(|rule| {
-                Reverse((rule.priority, if rule.kind == RuleKind::Pattern { rule.pattern.size() } else { 0 }))
-            });
+            rules.sort_by_cached_key(|rule| rule.rank());
             entries.extend(rules.into_iter().map(Entry::Rule));
             natives.extend(set.natives().iter().copied().map(Entry::Native));
         }
@@ -109,35 +167,76 @@ impl RuleBook {
 
     /// `entries`, of which an earlier one wins.
     pub fn in_order(entries: impl IntoIterator<Item = Entry>) -> RuleBook {
-        let mut book = RuleBook { natives: vec![Vec::new(); Opcode::COUNT], ..RuleBook::default() };
-        let mut trees = Trees::default();
-        for (entry, id) in entries.into_iter().zip((0..).map(RuleId)) {
-            match &entry {
-                Entry::Rule(rule) => book.shelve(rule, id, &mut trees),
-                Entry::Native(native) => {
-                    book.sight.add_native(native);
-                    native
-                        .roots
-                        .iter()
-                        .filter_map(|root| root.index())
-                        .for_each(|root| book.natives[root].push((id, native)));
-                }
-            }
-            book.entries.push(entry);
-        }
-        let mut plant = |tree| book.forest.plant(tree);
-        book.trees = Trees {
-            combines: trees.combines.into_iter().map(&mut plant).collect(),
-            patterns: trees.patterns.into_iter().map(&mut plant).collect(),
-            matchers: trees.matchers.into_iter().map(|(name, tree)| (name, plant(tree))).collect(),
-        };
-        book
+        RuleBook::index(entries.into_iter().collect(), &[RuleKind::Combine, RuleKind::Pattern])
     }
 
-    fn shelve(&mut self, rule: &Rule, id: RuleId, trees: &mut Trees<Tree>) {
+    /// The same rules, with those of `kinds` interpreted even where they are compiled. It is for comparing the two.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn interpreting(&self, kinds: &[RuleKind]) -> RuleBook {
+        let compiled =
+            [RuleKind::Combine, RuleKind::Pattern].into_iter().filter(|kind| !kinds.contains(kind));
+        RuleBook::index(self.entries.clone(), &compiled.collect::<Vec<_>>())
+    }
+
+    fn index(entries: Vec<Entry>, compiled: &[RuleKind]) -> RuleBook {
+        let mut book = RuleBook {
+            entries: Vec::new(),
+            variants: Vec::new(),
+            forest: Forest::default(),
+            roots: Box::new(std::array::from_fn(|_| Root::default())),
+            matchers: Vec::new(),
+            lowerings: FxHashMap::default(),
+            links: Vec::new(),
+            pattern_link: None,
+            depth: 0,
+            sight: Sight::default(),
+            turns: [Turn::Never; _],
+        };
+        let (mut trees, is_in_order) = (Trees::default(), patterns_keep_their_order(&entries));
+        for (entry, id) in entries.iter().zip((0..).map(RuleId)) {
+            match entry {
+                Entry::Rule(rule) => {
+                    let may_run =
+                        compiled.contains(&rule.kind) && (is_in_order || rule.kind != RuleKind::Pattern);
+                    book.shelve(rule, id, rule.code.filter(|_| may_run), &mut trees);
+                }
+                Entry::Native(native) => {
+                    book.sight.add_native(native);
+                    let roots = native.roots.iter().filter_map(|root| root.index());
+                    roots.for_each(|root| book.roots[root].natives.push((id, native)));
+                }
+            }
+        }
+        for (root, tree) in trees.combines {
+            book.roots[root.row()].tree = book.forest.plant(tree);
+        }
+        for (root, tree) in trees.patterns {
+            book.roots[root.row()].patterns.tree = book.forest.plant(tree);
+        }
+        for (name, tree) in trees.matchers {
+            book.matcher_mut(name).tree = book.forest.plant(tree);
+        }
+        for (opcode, root) in Opcode::all().zip(book.roots.iter()) {
+            book.turns[opcode.row()] = Turn::of(
+                opcode,
+                root.tree != Fork::END || !root.filters.is_empty() || !root.natives.is_empty(),
+            );
+        }
+        RuleBook { entries, ..book }
+    }
+
+    fn shelve(&mut self, rule: &Rule, id: RuleId, code: Option<(&'static Code, Leaf)>, trees: &mut Trees) {
         let (pattern, first) = (&rule.pattern, self.variants.len() as u32);
         self.variants.extend(pattern.orientations().map(|swaps| Variant { rule: id, swaps }));
         let leaves = first..self.variants.len() as u32;
+        if rule.kind == RuleKind::Combine {
+            self.depth = self.depth.max(pattern.depth());
+            self.sight.add_pattern(pattern);
+        }
+        if let Some(code) = code {
+            return self.link(rule, code, leaves);
+        }
         let variants = &self.variants;
         let add = |tree: &mut Tree| {
             leaves.clone().for_each(|leaf| tree.insert(rule, variants[leaf as usize].swaps, leaf))
@@ -146,20 +245,47 @@ impl RuleBook {
             (RuleKind::Lowering, _) => return self.lowerings.entry(rule.name).or_default().push(leaves),
             (RuleKind::Pattern, Some(name)) => return add(trees.matchers.entry(name).or_default()),
             (RuleKind::Pattern, None) => &mut trees.patterns,
-            (RuleKind::Combine, _) => {
-                self.depth = self.depth.max(pattern.depth());
-                self.sight.add_pattern(pattern);
-                &mut trees.combines
+            (RuleKind::Combine, _) => &mut trees.combines,
+        };
+        let roots = pattern.roots().iter().filter(|root| root.index().is_some());
+        roots.for_each(|&root| add(by_root.entry(root).or_default()));
+    }
+
+    /// Has `code` stand for `rule`, whose `leaves` start at `first` there.
+    fn link(&mut self, rule: &Rule, (code, first): (&'static Code, Leaf), leaves: Range<u32>) {
+        let index = self.links.iter().position(|link| std::ptr::eq(link.code, code)).unwrap_or_else(|| {
+            self.links.push(Link { code, leaves: Vec::new() });
+            self.links.len() - 1
+        });
+        let known = &mut self.links[index].leaves;
+        known.resize(known.len().max(first as usize + leaves.len()), None);
+        known[first as usize..]
+            .iter_mut()
+            .zip(leaves)
+            .for_each(|(known, leaf)| *known = known.or(Some(leaf)));
+        if rule.kind == RuleKind::Combine {
+            for &(root, filter) in
+                code.combines.iter().filter(|entry| rule.pattern.roots().contains(&entry.0))
+            {
+                let filters = &mut self.roots[root.row()].filters;
+                filters.extend(filters.iter().all(|known| known.1 != index).then_some((filter, index)));
             }
-        };
-        by_root.resize_with(Opcode::COUNT, Tree::default);
-        // A pattern that starts from a constant finds it as the result of one of these.
-        let roots = if pattern.subject.is_some() {
-            &CONSTANT_MAKERS
-        } else {
-            std::slice::from_ref(&pattern.node(NodeId::ROOT).opcode)
-        };
-        roots.iter().filter_map(|root| root.index()).for_each(|root| add(&mut by_root[root]));
+        } else if self.pattern_link.replace(index).is_none() {
+            code.patterns
+                .iter()
+                .for_each(|&(root, search)| self.roots[root.row()].patterns.code = Some(search));
+            code.matchers
+                .iter()
+                .for_each(|&(name, search)| self.matcher_mut(Name::new(name)).code = Some(search));
+        }
+    }
+
+    fn matcher_mut(&mut self, name: Name) -> &mut Patterns<Reg> {
+        let index = self.matchers.iter().position(|known| known.0 == name).unwrap_or_else(|| {
+            self.matchers.push((name, Patterns::default()));
+            self.matchers.len() - 1
+        });
+        &mut self.matchers[index].1
     }
 
     /// Every rule instance and native combine, in the order in which they win.
@@ -178,15 +304,32 @@ impl RuleBook {
         self.lowerings.contains_key(&name)
     }
 
-    /// The native combines that look at `opcode`.
+    /// The rules that start at `opcode`.
     #[inline]
-    pub(crate) fn natives(&self, opcode: Opcode) -> &[(RuleId, &'static Native)] {
-        opcode.index().and_then(|index| self.natives.get(index)).map_or(&[], Vec::as_slice)
+    pub(crate) fn root(&self, opcode: Opcode) -> &Root {
+        &self.roots[opcode.row()]
+    }
+
+    /// The selection patterns that define `name`.
+    #[inline]
+    pub(crate) fn matcher(&self, name: Name) -> Patterns<Reg> {
+        self.matchers.iter().find(|known| known.0 == name).map(|known| known.1).unwrap_or_default()
+    }
+
+    /// The book's leaf for each of those of the compiled selection patterns.
+    #[inline]
+    pub(crate) fn pattern_leaves(&self) -> &[Option<u32>] {
+        self.pattern_link.map_or(&[], |link| &self.links[link].leaves)
     }
 
     /// The most definitions through which a combine looks from its root.
     pub(crate) fn depth(&self) -> u8 {
         self.depth
+    }
+
+    /// By [`Opcode::row`].
+    pub(crate) fn turns(&self) -> &[Turn; Opcode::COUNT + 1] {
+        &self.turns
     }
 
     /// Which changes its combines can see.
@@ -195,52 +338,91 @@ impl RuleBook {
         &self.sight
     }
 
-    /// Whether a combine from a file starts at `opcode`.
-    #[inline]
-    pub(crate) fn has_combines(&self, opcode: Opcode) -> bool {
-        opcode.index().and_then(|root| self.trees.combines.get(root)).is_some_and(|&tree| tree != Fork::END)
-    }
-
     #[inline]
     pub(super) fn variant(&self, leaf: u32) -> Variant {
         self.variants[leaf as usize]
     }
 
-    #[inline(never)]
-    fn lowerings(&self, name: Name, leaves: &mut Vec<u32>) {
-        leaves.extend(self.lowerings.get(&name).into_iter().flatten().cloned().flatten());
+    /// The rule that `leaf` is one way round of.
+    #[inline]
+    pub(crate) fn rule_at(&self, leaf: u32) -> RuleId {
+        self.variant(leaf).rule
     }
 
-    /// Fills `leaves` with the variants on `shelf` that may match `subject`, best first.
+    /// Fills `leaves` with the variants of the combines that may fire at `inst`, best first.
     #[inline(always)]
-    pub(super) fn candidates(&self, shelf: Shelf, f: &Function, subject: Subject, leaves: &mut Vec<u32>) {
+    pub(super) fn combines(&self, root: &Root, query: &mut Query<'_>, inst: Inst, leaves: &mut Vec<u32>) {
+        let f = query.f;
         leaves.clear();
-        let value;
-        let (root, operands) = match subject {
-            Subject::Inst(inst) => (f.opcode(inst).index(), f.operands(inst)),
-            Subject::Value(reg) => {
-                value = [Operand::from(reg)];
-                (None, &value[..])
+        for &(filter, link) in &root.filters {
+            let start = leaves.len();
+            filter(f, query, leaves, inst);
+            if leaves.len() > start {
+                self.links[link].translate(leaves, start);
             }
-        };
-        let tree = match shelf {
-            Shelf::Combines => root.and_then(|root| self.trees.combines.get(root)),
-            Shelf::Patterns => root.and_then(|root| self.trees.patterns.get(root)),
-            Shelf::Matcher(name) => self.trees.matchers.get(&name),
-            Shelf::Lowering(name) => {
-                return self.lowerings(name, leaves);
-            }
-        };
-        if let Some(&tree) = tree {
-            self.forest.walk(tree, f, operands, leaves);
+        }
+        if root.tree != Fork::END {
+            self.forest.walk(root.tree, f, f.operands(inst), leaves);
         }
         if leaves.len() > 1 {
             leaves.sort_unstable();
         }
     }
+
+    /// The same for any `shelf`, but without the compiled selection patterns.
+    pub(super) fn candidates(
+        &self,
+        shelf: Shelf,
+        query: &mut Query<'_>,
+        subject: Subject,
+        leaves: &mut Vec<u32>,
+    ) {
+        let (f, value) = (query.f, &mut [Operand::Imm(0)]);
+        leaves.clear();
+        let (tree, operands) = match (shelf, subject) {
+            (Shelf::Combines, Subject::Inst(inst)) => {
+                return self.combines(self.root(f.opcode(inst)), query, inst, leaves);
+            }
+            (Shelf::Lowering(name), _) => {
+                return leaves.extend(self.lowerings.get(&name).into_iter().flatten().cloned().flatten());
+            }
+            (Shelf::Patterns, Subject::Inst(inst)) => {
+                (self.root(f.opcode(inst)).patterns.tree, f.operands(inst))
+            }
+            (Shelf::Matcher(name), Subject::Inst(inst)) => (self.matcher(name).tree, f.operands(inst)),
+            (Shelf::Matcher(name), Subject::Value(reg)) => {
+                value[0] = reg.into();
+                (self.matcher(name).tree, &value[..])
+            }
+            (Shelf::Combines | Shelf::Patterns, Subject::Value(_)) => return,
+        };
+        self.forest.walk(tree, f, operands, leaves);
+        leaves.sort_unstable();
+    }
+}
+
+impl Link {
+    /// Turns the code's leaves from `start` on into the book's.
+    #[inline(never)]
+    fn translate(&self, leaves: &mut Vec<u32>, start: usize) {
+        let mut index = 0..;
+        leaves.retain_mut(|leaf| {
+            index.next() < Some(start)
+                || self.leaves.get(*leaf as usize).copied().flatten().map(|known| *leaf = known).is_some()
+        });
+    }
 }
 
 impl Pattern {
+    /// The opcodes at which a search starts. A pattern that starts from a constant finds it as the result of one.
+    pub(super) fn roots(&self) -> &[Opcode] {
+        if self.subject.is_some() {
+            &CONSTANT_MAKERS
+        } else {
+            std::slice::from_ref(&self.node(NodeId::ROOT).opcode)
+        }
+    }
+
     /// Each set of nodes that can match the other way round, as a bit for each node. The empty set is first.
     pub fn orientations(&self) -> impl Iterator<Item = u16> + use<> {
         let is_wildcard = |&var: &Var| {

@@ -35,7 +35,6 @@ impl<'a> Editor<'a> {
 
 impl Matcher<'_> {
     /// Replaces `root` by the best combine or lowering on `shelf`, and returns that and its case's number.
-    #[inline(always)]
     pub fn rewrite(
         &mut self,
         shelf: Shelf,
@@ -44,12 +43,18 @@ impl Matcher<'_> {
         setting: &Setting<'_>,
         root: Inst,
     ) -> Option<(RuleId, usize)> {
-        let may_fire = self.has_candidates(shelf, b.f, Subject::Inst(root));
-        if may_fire { self.rewrite_by_candidate(b, analyses, setting, root) } else { None }
+        self.book().candidates(
+            shelf,
+            &mut Query::new(b.f, analyses, setting),
+            Subject::Inst(root),
+            &mut self.leaves,
+        );
+        self.rewrite_by_candidate(b, analyses, setting, root)
     }
 
+    /// The same, once the candidates are noted.
     #[inline(never)]
-    fn rewrite_by_candidate(
+    pub(crate) fn rewrite_by_candidate(
         &mut self,
         b: &mut Builder<'_>,
         analyses: &mut Analyses,

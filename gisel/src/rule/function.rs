@@ -49,9 +49,9 @@ impl Param {
         }
     }
 
-    /// What it takes, for a message.
-    pub(super) fn describe(self) -> &'static str {
-        let sort = match self {
+    /// The sort of its argument, unless that names an instruction.
+    pub(super) fn sort(self) -> Option<Sort> {
+        Some(match self {
             Param::Bool => Sort::Bool,
             Param::Number | Param::OnlyNumber => Sort::Number,
             Param::Bits | Param::Same => Sort::Bits,
@@ -60,9 +60,13 @@ impl Param {
             Param::Mask => Sort::Mask,
             Param::Value => Sort::Value,
             Param::Text => Sort::Text,
-            Param::Access => return "a matched load or store",
-        };
-        sort.describe()
+            Param::Access => return None,
+        })
+    }
+
+    /// What it takes, for a message.
+    pub(super) fn describe(self) -> &'static str {
+        self.sort().map_or("a matched load or store", Sort::describe)
     }
 }
 

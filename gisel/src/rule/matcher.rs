@@ -1,37 +1,17 @@
 //! Finding the rule that fires: the tree's candidates are bound and their conditions evaluated, in order.
 
 use super::bind::{has_constant_lanes, immediate};
-use super::book::Variant;
+use super::book::{Root, Variant};
 use super::eval::{BitsFact, Environment, Evaluator, Fact, Number, Question};
 use super::plan::{Item, Obstacle, Plan};
 use super::{
-    Bindings, Case, Condition, Entry, Expr, Form, Mismatch, NodeId, Rewrite, Rule, RuleBook, RuleId,
-    RuleKind, Setting, Shelf, SizeGoal, Sort, Subject, Value, Var,
+    Bindings, Case, Condition, Entry, Expr, Form, Mismatch, NodeId, Query, Rewrite, Rule, RuleBook, RuleId,
+    RuleKind, Shelf, Sort, Subject, Value, Var,
 };
-use crate::analysis::Analyses;
 use crate::build::Numeric;
 use crate::diagnostic::Span;
-use crate::mir::{Bits, Flags, Function, Llt, Machine, MemAccess, Name, Opcode, Operand, Predicate, Reg};
+use crate::mir::{Bits, Flags, Inst, Llt, Machine, MemAccess, Name, Opcode, Operand, Predicate, Reg};
 use crate::semantics::Concrete;
-
-/// A function that rules may ask about, but not change.
-#[non_exhaustive]
-pub struct Query<'a> {
-    /// The function.
-    pub f: &'a Function,
-    /// What is known of its values.
-    pub analyses: &'a mut Analyses,
-    /// Its surroundings.
-    pub setting: &'a Setting<'a>,
-}
-
-impl<'a> Query<'a> {
-    /// The three together.
-    #[inline]
-    pub fn new(f: &'a Function, analyses: &'a mut Analyses, setting: &'a Setting<'a>) -> Query<'a> {
-        Query { f, analyses, setting }
-    }
-}
 
 /// Why a rule doesn't fire at one instruction.
 #[derive(Clone, Copy, Debug)]
@@ -188,23 +168,13 @@ impl Environment<Concrete> for Match<'_, '_> {
     #[inline]
     fn fact(&mut self, fact: Fact, var: Var) -> bool {
         let (f, reg) = (self.query.f, self.reg(var));
-        let sole_user = || f.users(reg).next().filter(|_| f.has_one_use(reg));
         match fact {
             Fact::NeverZero => self.query.analyses.never_zero(f, reg),
             Fact::NeverPoison => self.query.analyses.never_poison(f, reg),
             Fact::OneUse => f.has_one_use(reg),
-            Fact::OneLocalUse => {
-                sole_user().zip(f.def(reg)).is_some_and(|(user, def)| f.block_of(user) == f.block_of(def))
-            }
-            Fact::TestedForZero => sole_user().is_some_and(|user| {
-                let is_zero = |arg| f.splat_literal(arg).is_some_and(|literal| literal.to_i64() == Some(0));
-                matches!(f.args(user)[0].predicate(), Some(Predicate::Int(p)) if p.is_equality())
-                    && f.arg_regs(user).any(is_zero)
-            }),
-            Fact::IsFloatConst => {
-                let lane = f.def_by(reg, Opcode::G_BUILD_VECTOR).map_or(reg, |vector| f.arg(vector, 0));
-                f.def_by(lane, Opcode::G_FCONSTANT).is_some()
-            }
+            Fact::OneLocalUse => self.query.has_one_local_use(reg),
+            Fact::TestedForZero => self.query.is_tested_for_zero(reg),
+            Fact::IsFloatConst => self.query.is_float_constant(reg),
             Fact::Unused => f.use_count(reg) == 0,
             Fact::IsConst => has_constant_lanes(f, reg),
             Fact::Identical(other) => reg == self.reg(other),
@@ -213,12 +183,8 @@ impl Environment<Concrete> for Match<'_, '_> {
 
     #[inline]
     fn bits_fact(&mut self, fact: BitsFact, var: Var) -> Bits {
-        let (f, reg) = (self.query.f, self.reg(var));
-        match fact {
-            BitsFact::KnownZeros => self.query.analyses.known_bits(f, reg).zeros(),
-            BitsFact::KnownOnes => self.query.analyses.known_bits(f, reg).ones(),
-            BitsFact::FpClasses => Bits::new(10, self.query.analyses.fp_classes(f, reg).bits().into()),
-        }
+        let reg = self.reg(var);
+        self.query.bits_fact(fact, reg)
     }
 
     #[inline]
@@ -229,15 +195,7 @@ impl Environment<Concrete> for Match<'_, '_> {
 
     #[inline]
     fn ask(&mut self, question: Question) -> bool {
-        let setting = self.query.setting;
-        match question {
-            Question::Legal(opcode, types, memory) => setting.is_legal(opcode, &types, memory),
-            Question::HasLegality => setting.has_legality(),
-            Question::Legalized => setting.legalized,
-            Question::Feature(feature) => setting.features.has(feature),
-            Question::OptSize => setting.size >= SizeGoal::Small,
-            Question::MinSize => setting.size == SizeGoal::Smallest,
-        }
+        self.query.ask(question)
     }
 
     fn external(&mut self, name: Name, args: &[Value]) -> Option<Value> {
@@ -256,7 +214,7 @@ impl Environment<Concrete> for Match<'_, '_> {
 /// Searches a [`RuleBook`]. It keeps its scratch space, so a search allocates nothing.
 pub struct Matcher<'b> {
     book: &'b RuleBook,
-    leaves: Vec<u32>,
+    pub(super) leaves: Vec<u32>,
     bindings: Bindings,
 }
 
@@ -279,7 +237,7 @@ impl<'b> Matcher<'b> {
     }
 
     /// Offers `accept` each case on `shelf` that matches `subject` and whose conditions hold, best first, and
-    /// returns the first answer with the rule and the case's number.
+    /// returns the first answer with the rule and the case's number. It leaves out compiled selection patterns.
     #[inline]
     pub fn find<T>(
         &mut self,
@@ -288,21 +246,18 @@ impl<'b> Matcher<'b> {
         subject: Subject,
         accept: impl FnMut(&mut Match<'_, '_>, &'b Case) -> Option<T>,
     ) -> Option<(RuleId, usize, T)> {
-        if self.has_candidates(shelf, query.f, subject) {
-            self.try_candidates(query, subject, accept)
-        } else {
-            None
-        }
+        self.book.candidates(shelf, query, subject, &mut self.leaves);
+        self.try_candidates(query, subject, accept)
     }
 
-    /// The first half of [`Self::find`]: notes the rules whose shape `subject` has, and says if there are any.
+    /// Notes the combines that may fire at `root`, and says if there are any.
     #[inline(always)]
-    pub(super) fn has_candidates(&mut self, shelf: Shelf, f: &Function, subject: Subject) -> bool {
-        self.book.candidates(shelf, f, subject, &mut self.leaves);
+    pub(crate) fn has_combines(&mut self, rules: &Root, query: &mut Query<'_>, root: Inst) -> bool {
+        self.book.combines(rules, query, root, &mut self.leaves);
         !self.leaves.is_empty()
     }
 
-    /// The second half.
+    /// The second half of [`Self::find`], once the candidates are noted.
     #[inline(always)]
     pub(super) fn try_candidates<T>(
         &mut self,
@@ -310,24 +265,26 @@ impl<'b> Matcher<'b> {
         subject: Subject,
         mut accept: impl FnMut(&mut Match<'_, '_>, &'b Case) -> Option<T>,
     ) -> Option<(RuleId, usize, T)> {
-        for &leaf in &self.leaves {
-            let Variant { rule: id, swaps } = self.book.variant(leaf);
-            let Entry::Rule(rule) = self.book.entry(id) else { continue };
-            if self.bindings.bind(query.f, rule, swaps, subject).is_err() {
-                continue;
-            }
-            let mut found = Match::new(rule, &self.bindings, query);
-            if found.check(&rule.when).is_err() {
-                continue;
-            }
-            for (index, case) in rule.cases.iter().enumerate() {
-                if found.check(&case.when).is_ok()
-                    && let Some(answer) = accept(&mut found, case)
-                {
-                    return Some((id, index, answer));
-                }
-            }
-        }
-        None
+        (0..self.leaves.len()).find_map(|index| self.attempt(self.leaves[index], query, subject, &mut accept))
+    }
+
+    /// As [`Self::find`], for one way round of one rule.
+    #[inline(always)]
+    pub(crate) fn attempt<T>(
+        &mut self,
+        leaf: u32,
+        query: &mut Query<'_>,
+        subject: Subject,
+        mut accept: impl FnMut(&mut Match<'_, '_>, &'b Case) -> Option<T>,
+    ) -> Option<(RuleId, usize, T)> {
+        let Variant { rule: id, swaps } = self.book.variant(leaf);
+        let Entry::Rule(rule) = self.book.entry(id) else { return None };
+        self.bindings.bind(query.f, rule, swaps, subject).ok()?;
+        let mut found = Match::new(rule, &self.bindings, query);
+        found.check(&rule.when).ok()?;
+        rule.cases.iter().enumerate().find_map(|(index, case)| {
+            found.check(&case.when).ok()?;
+            Some((id, index, accept(&mut found, case)?))
+        })
     }
 }

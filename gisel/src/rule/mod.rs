@@ -3,6 +3,8 @@
 mod bind;
 mod book;
 mod checks;
+#[doc(hidden)]
+pub mod compiled;
 mod editor;
 #[doc(hidden)]
 pub mod eval;
@@ -11,23 +13,27 @@ mod expr;
 mod forest;
 #[doc(hidden)]
 pub mod function;
+mod generate;
 mod load;
 mod matcher;
 mod model;
 mod native;
 #[doc(hidden)]
 pub mod plan;
+mod query;
 pub mod selection;
 mod set;
 mod setting;
 mod sight;
 mod term;
 mod tree;
+mod word;
 
 pub use bind::Subject;
 #[doc(hidden)]
 pub use bind::{Bindings, Mismatch};
 pub use book::{Entry, RuleBook, RuleId, Shelf};
+pub(crate) use book::{Patterns, Root};
 pub use editor::Editor;
 #[doc(hidden)]
 pub use example::{Example, Expectation, Records};
@@ -39,7 +45,6 @@ pub use function::Builtin;
 #[doc(hidden)]
 pub use load::{SPECIAL_FORMS, find_files, prelude_names};
 pub use load::{precompile_folders, read_sources};
-pub use matcher::Query;
 #[doc(hidden)]
 pub use matcher::{Match, Matcher, Miss};
 #[doc(hidden)]
@@ -49,7 +54,9 @@ pub use model::{
 };
 pub use model::{Rule, RuleKind};
 pub use native::Native;
+pub use query::Query;
 pub use set::RuleSet;
 pub use setting::{Externs, Hardware, Setting, SizeGoal};
+pub(crate) use sight::Turn;
 #[doc(hidden)]
 pub use term::{Fault, Term, TermKind};

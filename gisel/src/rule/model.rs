@@ -1,10 +1,12 @@
 //! A checked rule: what the matcher runs and the prover proves.
 
+use std::cmp::Reverse;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
 use super::checks::Checks;
+use super::compiled::{Code, Leaf};
 use super::expr::Expr;
 use super::selection;
 use crate::build::Numeric;
@@ -66,6 +68,9 @@ pub struct Rule {
     /// The pattern as a list of checks, made when it is first tried.
     #[serde(skip)]
     pub(super) checks: OnceLock<Checks>,
+    /// The code that a build script wrote for it, and its first leaf there.
+    #[serde(skip)]
+    pub(super) code: Option<(&'static Code, Leaf)>,
 }
 
 fn no_source() -> Arc<Source> {
@@ -92,7 +97,13 @@ impl Rule {
             when: Vec::new(),
             cases: Vec::new(),
             checks: OnceLock::new(),
+            code: None,
         }
+    }
+
+    /// Among the rules of one set, that with the lower rank wins, and then that which comes first.
+    pub(super) fn rank(&self) -> impl Ord + use<> {
+        Reverse((self.priority, if self.kind == RuleKind::Pattern { self.pattern.size() } else { 0 }))
     }
 
     /// The name with the instance, as in `trunc_of_ext[G_ZEXT]`.

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::compiled::Code;
 use super::load::{self, read_sources};
 use super::selection::InstructionSet;
 use super::{Extern, Native, Rule};
@@ -21,6 +22,19 @@ pub struct RuleSet {
     rules: Vec<Arc<Rule>>,
     natives: Vec<&'static Native>,
     externs: Vec<Extern>,
+}
+
+/// The [`RuleSet`] that the crate's build script compiled with [`precompile_folders`](super::precompile_folders).
+#[macro_export]
+macro_rules! include_rules {
+    () => {{
+        #[allow(warnings, clippy::all, reason = "it is generated")]
+        mod generated {
+            use $crate::rule::compiled::*;
+            include!(concat!(env!("OUT_DIR"), "/rules.rs"));
+        }
+        $crate::rule::RuleSet::from_code(&generated::CODE)
+    }};
 }
 
 type Precompiled<S, R> = (Vec<(S, Vec<R>)>, Vec<Extern>);
@@ -120,10 +134,23 @@ impl RuleSet {
     /// # Panics
     /// If the bytes came from anywhere else.
     pub fn from_precompiled(bytes: &[u8]) -> RuleSet {
+        RuleSet::decode(bytes, None)
+    }
+
+    /// What [`crate::include_rules`] expands to.
+    #[doc(hidden)]
+    pub fn from_code(code: &'static Code) -> RuleSet {
+        RuleSet::decode(code.rules, Some(code))
+    }
+
+    fn decode(bytes: &[u8], code: Option<&'static Code>) -> RuleSet {
         let (files, externs): Precompiled<Arc<Source>, Rule> =
             postcard::from_bytes(bytes).expect("the rules were precompiled by this version");
         let rules = files.into_iter().flat_map(|(source, rules)| {
-            rules.into_iter().map(move |rule| Arc::new(Rule { source: Arc::clone(&source), ..rule }))
+            rules.into_iter().map(move |rule| Rule { source: Arc::clone(&source), ..rule })
+        });
+        let rules = rules.enumerate().map(|(index, rule)| {
+            Arc::new(Rule { code: code.map(|code| (code, code.leaves[index])), ..rule })
         });
         RuleSet { rules: rules.collect(), natives: Vec::new(), externs }
     }

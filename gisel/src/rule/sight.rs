@@ -1,8 +1,35 @@
-//! Which changes a combine can see: the combiner revisits a user only if one may look through its operand.
+//! What the combiner need not look at: the instructions that no combine starts at, and the changes that none can see.
 
 use super::forest::CONSTANT_MAKERS;
 use super::{Form, Native, Pattern};
-use crate::mir::{Opcode, Traits};
+use crate::mir::{Arity, Opcode, Traits};
+
+/// When the combiner's first sweep comes to an instruction. Like instructions go together, which a processor predicts well.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Turn {
+    /// It is a constant that no rule starts at, and so can only be merged or erased.
+    Constant,
+    Copy,
+    Last,
+    /// It is never dead, and nothing rewrites it.
+    Never,
+}
+
+impl Turn {
+    pub(crate) fn of(opcode: Opcode, has_rules: bool) -> Turn {
+        match opcode {
+            Opcode::COPY => Turn::Copy,
+            _ if has_rules => Turn::Last,
+            _ if opcode.has(Traits::CONSTANT) => Turn::Constant,
+            _ if opcode.has(Traits::DEBUG)
+                || opcode.info().defs.is_empty() && opcode.info().arity != Arity::Unchecked =>
+            {
+                Turn::Never
+            }
+            _ => Turn::Last,
+        }
+    }
+}
 
 type Opcodes = [u64; Opcode::COUNT.div_ceil(64)];
 

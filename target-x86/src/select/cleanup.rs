@@ -5,24 +5,29 @@ use std::sync::LazyLock;
 use gisel::mir::{Function, Inst, Opcode, Operand, Properties};
 
 use super::calls::OPCODES;
+use super::compares;
 
 static MOVE: LazyLock<Opcode> = LazyLock::new(|| Opcode::named("MOV32rr"));
 static CONDITIONAL_MOVE: LazyLock<Opcode> = LazyLock::new(|| Opcode::named("CMOV32rr"));
 
-/// Drops the moves that only clear an upper half which is clear already, and records whether `f` still calls.
-pub(super) fn finish(f: &mut Function) {
+/// Drops repeated compares and the moves that only clear an upper half which is clear already, and records whether
+/// `f` still calls.
+pub(super) fn finish(f: &mut Function, first_emitted: usize) {
     let (frame_setup, clearing_move) = (OPCODES.frame_setup, *MOVE);
-    let (mut calls, mut redundant) = (false, Vec::new());
-    for inst in f.insts() {
-        calls |= f.opcode(inst) == frame_setup;
+    let (mut redundant, mut compares) = (Vec::new(), Vec::new());
+    for inst in f.insts_since(first_emitted) {
         if f.opcode(inst) == clearing_move && is_redundant(f, inst) {
             redundant.push(inst);
+        } else if f.results(inst).is_empty() && compares::is_compare(f, inst) {
+            compares.push(inst);
         }
     }
     for inst in redundant {
         f.replace_uses(f.result(inst, 0), f.arg(inst, 0));
         f.erase(inst);
     }
+    compares::drop_repeats(f, compares);
+    let calls = f.insts().any(|inst| f.opcode(inst) == frame_setup);
     if calls || f.header.properties.contains(Properties::HAS_TAIL_CALL) {
         f.header.properties.set(Properties::HAS_CALLS | Properties::ADJUSTS_STACK, calls);
     }

@@ -2,6 +2,8 @@
 //!
 //! llc would merge them too, but only after it has turned conditional moves into branches, one for each compare.
 
+use std::iter::successors;
+
 use gisel::mir::{Function, Inst, Operand, RegFlags, Traits};
 use gisel::name;
 
@@ -10,7 +12,7 @@ fn writes_flags(operand: &Operand) -> bool {
 }
 
 /// Whether `inst` does nothing but set the flags from values that can't change.
-fn is_compare(f: &Function, inst: Inst) -> bool {
+pub(super) fn is_compare(f: &Function, inst: Inst) -> bool {
     let is_fixed = |operand: &Operand| match *operand {
         Operand::Reg(..) | Operand::Imm(_) => true,
         Operand::Phys(_, mode) if writes_flags(operand) => !mode.flags.contains(RegFlags::DEAD),
@@ -29,20 +31,14 @@ fn keeps_flags(f: &Function, inst: Inst) -> bool {
     f.operands(inst).iter().all(is_harmless)
 }
 
-/// Erases each compare whose answer the flags still hold.
-pub(super) fn drop_repeats(f: &mut Function) {
-    let mut repeats = Vec::new();
-    for block in f.blocks() {
-        let mut held: Option<Inst> = None;
-        for inst in f.block_insts(block) {
-            match held {
-                Some(first) if f.opcode(first) == f.opcode(inst) && f.operands(first) == f.operands(inst) => {
-                    repeats.push(inst)
-                }
-                _ if is_compare(f, inst) => held = Some(inst),
-                _ => held = held.filter(|_| f.opcode(inst).has(Traits::DEBUG) || keeps_flags(f, inst)),
-            }
-        }
-    }
-    repeats.into_iter().for_each(|inst| f.erase(inst));
+/// Erases each compare whose answer the flags still hold from one of `compares`.
+pub(super) fn drop_repeats(f: &mut Function, mut compares: Vec<Inst>) {
+    compares.retain_mut(|compare| {
+        let mut later = successors(f.next_inst(*compare), |&inst| f.next_inst(inst));
+        let next = later.find(|&inst| !f.opcode(inst).has(Traits::DEBUG) && !keeps_flags(f, inst));
+        let is_same =
+            |&next: &Inst| f.opcode(next) == f.opcode(*compare) && f.operands(next) == f.operands(*compare);
+        next.filter(is_same).map(|repeat| *compare = repeat).is_some()
+    });
+    compares.into_iter().for_each(|repeat| f.erase(repeat));
 }

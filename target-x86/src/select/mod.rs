@@ -67,9 +67,8 @@ impl SelectionTarget for X86 {
         }
     }
 
-    fn finish(&self, f: &mut Function) {
-        cleanup::finish(f);
-        compares::drop_repeats(f);
+    fn finish(&self, f: &mut Function, first_emitted: usize) {
+        cleanup::finish(f, first_emitted);
     }
 }
 

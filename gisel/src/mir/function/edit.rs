@@ -2,7 +2,7 @@
 
 use super::layout::{Links, Position};
 use super::{Function, InstData};
-use crate::mir::{Block, Flags, Inst, MemAccess, Opcode, Operand, Reg, Text};
+use crate::mir::{Block, Flags, Inst, Literal, Llt, MemAccess, Opcode, Operand, Reg, Text};
 
 /// An instruction that is about to be inserted.
 #[derive(Clone, Copy, Debug)]
@@ -65,9 +65,47 @@ pub enum Change {
     LostUse(Reg),
 }
 
+#[inline]
+fn memory_code(accesses: &[MemAccess]) -> u8 {
+    // An access of unknown size must not pass for none.
+    let code = |access: &MemAccess| {
+        if access.ty == Llt::UNTYPED { Llt::COMMON.len() as u8 } else { access.ty.code() }
+    };
+    accesses.first().map_or(0, code)
+}
+
 impl Function {
+    /// Brings up to date what the function repeats of the operands of `inst`.
+    #[inline(always)]
+    pub(super) fn note(&mut self, inst: Inst, opcode: Opcode) {
+        match opcode {
+            Opcode::G_CONSTANT | Opcode::G_FCONSTANT => self.note_constant(inst),
+            Opcode::COPY => self.note_copy(inst),
+            _ => {}
+        }
+    }
+
+    #[inline(never)]
+    fn note_constant(&mut self, inst: Inst) {
+        let literal = match *self.args(inst) {
+            [Operand::Int(literal) | Operand::Float(_, literal)] => literal,
+            _ => Literal::NONE,
+        };
+        if let [Operand::Reg(reg, _), ..] = *self.results(inst)
+            && self.def(reg) == Some(inst)
+        {
+            self.regs[reg].literal = literal;
+        }
+    }
+
     /// Adds an instruction. It becomes the definition of its results, even of those that had one.
     pub fn insert(&mut self, position: Position, spec: InstSpec<'_>) -> Inst {
+        self.insert_inline(position, spec)
+    }
+
+    /// The same, for the one caller that inserts most instructions.
+    #[inline(always)]
+    pub(crate) fn insert_inline(&mut self, position: Position, spec: InstSpec<'_>) -> Inst {
         let inst = self.insts.push(InstData {
             opcode: spec.opcode,
             flags: spec.flags,
@@ -76,6 +114,7 @@ impl Function {
             args: spec.args.len() as u32,
             first_access: self.accesses.len() as u32,
             accesses: spec.accesses.len() as u32,
+            memory_code: memory_code(spec.accesses),
             debug_location: spec.debug_location,
             annotations: spec.annotations,
             links: Links::default(),
@@ -89,7 +128,21 @@ impl Function {
 
     /// Removes `inst`. Its opcode, operands and flags can still be read.
     pub fn erase(&mut self, inst: Inst) {
-        self.detach_operands(inst);
+        self.detach_operands_with(inst, |_| {});
+        self.unlink(inst);
+        self.remember(inst);
+    }
+
+    /// The same, adding to `orphans` each generic instruction that defines an argument which now has no use.
+    #[inline(always)]
+    pub(crate) fn erase_into(&mut self, inst: Inst, orphans: &mut Vec<Inst>) {
+        self.detach_operands_with(inst, |reg| {
+            if (reg.uses.is_empty() & reg.maker.is_generic())
+                && let Some(def) = reg.def.expand()
+            {
+                orphans.push(def);
+            }
+        });
         self.unlink(inst);
         self.remember(inst);
     }
@@ -110,15 +163,16 @@ impl Function {
     fn set_operand(&mut self, inst: Inst, index: u32, operand: Operand) {
         let slot = self.insts[inst].first + index;
         let (opcode, is_result) = (self.opcode(inst), index < self.insts[inst].defs);
-        self.detach(inst, opcode, slot, is_result);
+        self.detach(inst, opcode, slot, is_result, &mut |_| {});
         self.operands[slot as usize] = operand;
         self.attach(inst, opcode, slot, operand, is_result);
+        self.note(inst, opcode);
         self.record(Change::Modified(inst));
     }
 
     /// Replaces all operands, which may change their number.
     pub fn set_operands(&mut self, inst: Inst, results: &[Operand], args: &[Operand]) {
-        self.detach_operands(inst);
+        self.detach_operands_with(inst, |_| {});
         let data = &mut self.insts[inst];
         (data.first, data.defs, data.args) =
             (self.operands.len() as u32, results.len() as u32, args.len() as u32);
@@ -131,9 +185,10 @@ impl Function {
         self.insts[inst].opcode = opcode;
         for slot in self.insts[inst].slots() {
             if let Some(reg) = self.operands[slot].reg().filter(|&reg| self.def(reg) == Some(inst)) {
-                self.regs[reg].maker = opcode;
+                (self.regs[reg].maker, self.regs[reg].literal) = (opcode, Literal::NONE);
             }
         }
+        self.note(inst, opcode);
         self.record(Change::Modified(inst));
     }
 
@@ -148,6 +203,7 @@ impl Function {
     pub fn set_accesses(&mut self, inst: Inst, accesses: &[MemAccess]) {
         let data = &mut self.insts[inst];
         (data.first_access, data.accesses) = (self.accesses.len() as u32, accesses.len() as u32);
+        data.memory_code = memory_code(accesses);
         self.accesses.extend_from_slice(accesses);
         self.record(Change::Modified(inst));
     }
@@ -229,7 +285,6 @@ impl Function {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mir::Llt;
 
     #[test]
     fn debug_uses_follow_a_replacement_but_never_count() {

@@ -38,27 +38,19 @@ impl Function {
     /// The operand of the `G_CONSTANT` or `G_FCONSTANT` that defines `reg`.
     #[inline(always)]
     pub fn literal(&self, reg: Reg) -> Option<Literal> {
-        if !matches!(self.maker(reg), Opcode::G_CONSTANT | Opcode::G_FCONSTANT) {
-            return None;
-        }
-        match self.args(self.def(reg)?) {
-            [Operand::Int(literal) | Operand::Float(_, literal)] => Some(*literal),
-            _ => None,
-        }
+        Some(self.regs[reg].literal).filter(|literal| literal.width() != 0)
     }
 
     /// The constant in every lane of `reg`: that of a scalar, or of a vector built from one constant.
-    #[inline]
+    #[inline(always)]
     pub fn splat_literal(&self, reg: Reg) -> Option<Literal> {
-        match self.maker(reg) {
-            Opcode::G_BUILD_VECTOR | Opcode::G_SPLAT_VECTOR => self.repeated_literal(reg),
-            _ => self.literal(reg).filter(|_| !self.ty(reg).is_vector()),
-        }
+        if self.ty(reg).is_vector() { self.repeated_literal(reg) } else { self.literal(reg) }
     }
 
     #[inline(never)]
     fn repeated_literal(&self, reg: Reg) -> Option<Literal> {
-        let mut lanes = self.arg_regs(self.def(reg)?).map(|lane| self.literal(lane));
+        let def = self.def_by(reg, Opcode::G_BUILD_VECTOR).or(self.def_by(reg, Opcode::G_SPLAT_VECTOR))?;
+        let mut lanes = self.arg_regs(def).map(|lane| self.literal(lane));
         let first = lanes.next()??;
         (first.width() == self.ty(reg).width() && lanes.all(|lane| lane == Some(first))).then_some(first)
     }

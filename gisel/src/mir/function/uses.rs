@@ -1,12 +1,15 @@
 //! Use lists, threaded through the operand pool. Debug instructions have lists of their own, so they
 //! never count as users.
 
+use std::hint::select_unpredictable;
 use std::iter::successors;
 
-use super::{Change, Function};
-use crate::mir::{Inst, Opcode, Operand, Reg, RegFlags, Traits};
+use super::{Change, Function, RegData};
+use crate::mir::{Inst, Literal, Opcode, Operand, Reg, RegFlags, Traits};
 
 const END: u32 = u32::MAX;
+/// How many links are made ahead of their operands.
+const SPARE_LINKS: usize = 64;
 
 /// The heads of a register's lists: real uses, then debug uses.
 #[derive(Clone, Debug)]
@@ -17,6 +20,11 @@ pub(super) struct UseList {
 
 impl UseList {
     pub(super) const EMPTY: UseList = UseList { heads: [END; 2], count: 0 };
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.count == 0
+    }
 }
 
 /// An operand's owner, and its neighbours in its register's list.
@@ -28,10 +36,7 @@ pub(super) struct UseLink {
 }
 
 impl UseLink {
-    #[inline]
-    fn new(inst: Inst) -> UseLink {
-        UseLink { inst, previous: END, next: END }
-    }
+    pub(super) const UNUSED: UseLink = UseLink { inst: Inst::NONE, previous: END, next: END };
 }
 
 /// One place where a register is read.
@@ -112,13 +117,13 @@ impl Function {
                 return;
             }
             self.unlink_use(reg, slot, debug);
-            let operand = rewrite(self.operands[slot as usize]);
+            let (inst, operand) = (self.use_links[slot as usize].inst, rewrite(self.operands[slot as usize]));
             self.operands[slot as usize] = operand;
             if let Some(new) = operand.reg() {
-                self.link_use(new, slot, debug);
+                self.link_use(inst, new, slot, debug);
             }
             if !debug {
-                self.record(Change::Modified(self.use_links[slot as usize].inst));
+                self.record(Change::Modified(inst));
             }
         }
     }
@@ -126,27 +131,31 @@ impl Function {
     /// Appends the operands of `inst` to the pool.
     #[inline(always)]
     pub(super) fn add_operands(&mut self, inst: Inst, opcode: Opcode, results: &[Operand], args: &[Operand]) {
-        let first = self.operands.len();
-        self.use_links.resize(first + results.len() + args.len(), UseLink::new(inst));
         for &result in results {
             self.operands.push(result);
             self.attach(inst, opcode, 0, result, true);
         }
+        let first = self.operands.len() as u32;
         self.operands.extend_from_slice(args);
-        for (slot, &arg) in ((first + results.len()) as u32..).zip(args) {
+        if self.use_links.len() < self.operands.len() {
+            self.use_links.resize(self.operands.len() + SPARE_LINKS, UseLink::UNUSED);
+        }
+        for (slot, &arg) in (first..).zip(args) {
             self.attach(inst, opcode, slot, arg, false);
         }
+        self.note(inst, opcode);
     }
 
+    /// Takes the operands of `inst` out of their lists, and shows `lost` each register that loses a real use.
     #[inline(always)]
-    pub(super) fn detach_operands(&mut self, inst: Inst) {
+    pub(super) fn detach_operands_with(&mut self, inst: Inst, mut lost: impl FnMut(&RegData)) {
         let data = &self.insts[inst];
         let (opcode, results, args) = (data.opcode, data.result_slots(), data.arg_slots());
         for slot in results {
-            self.detach(inst, opcode, slot as u32, true);
+            self.detach(inst, opcode, slot as u32, true, &mut lost);
         }
         for slot in args {
-            self.detach(inst, opcode, slot as u32, false);
+            self.detach(inst, opcode, slot as u32, false, &mut lost);
         }
     }
 
@@ -163,56 +172,58 @@ impl Function {
         let Operand::Reg(reg, mode) = operand else { return };
         if is_result || mode.flags.contains(RegFlags::DEF) {
             let data = &mut self.regs[reg];
-            (data.def, data.maker) = (inst.into(), opcode);
+            (data.def, data.maker, data.literal) = (inst.into(), opcode, Literal::NONE);
         } else if opcode.has(Traits::DEBUG) {
             self.has_debug_uses = true;
-            self.link_use(reg, slot, true);
+            self.link_use(inst, reg, slot, true);
         } else {
-            self.link_use(reg, slot, false);
+            self.link_use(inst, reg, slot, false);
         }
     }
 
     /// Undoes [`Self::attach`].
     #[inline(always)]
-    pub(super) fn detach(&mut self, inst: Inst, opcode: Opcode, slot: u32, is_result: bool) {
+    pub(super) fn detach(
+        &mut self,
+        inst: Inst,
+        opcode: Opcode,
+        slot: u32,
+        is_result: bool,
+        lost: &mut impl FnMut(&RegData),
+    ) {
         let Operand::Reg(reg, mode) = self.operands[slot as usize] else { return };
         if is_result || mode.flags.contains(RegFlags::DEF) {
             let data = &mut self.regs[reg];
             if data.def == inst.into() {
-                (data.def, data.maker) = (None.into(), Opcode::NONE);
+                (data.def, data.maker, data.literal) = (None.into(), Opcode::NONE, Literal::NONE);
             }
         } else if opcode.has(Traits::DEBUG) {
             self.unlink_use(reg, slot, true);
         } else {
-            self.unlink_use(reg, slot, false);
+            lost(self.unlink_use(reg, slot, false));
             self.record(Change::LostUse(reg));
         }
     }
 
-    #[inline]
-    fn link_use(&mut self, reg: Reg, slot: u32, debug: bool) {
-        let list = &mut self.regs[reg].uses;
+    #[inline(always)]
+    fn link_use(&mut self, inst: Inst, reg: Reg, slot: u32, debug: bool) {
+        let (list, links) = (&mut self.regs[reg].uses, &mut self.use_links[..]);
         list.count += u32::from(!debug);
         let next = std::mem::replace(&mut list.heads[usize::from(debug)], slot);
-        let link = &mut self.use_links[slot as usize];
-        (link.previous, link.next) = (END, next);
-        if next != END {
-            self.use_links[next as usize].previous = slot;
-        }
+        // Without a neighbour, the link takes the write itself.
+        links[select_unpredictable(next == END, slot, next) as usize].previous = slot;
+        links[slot as usize] = UseLink { inst, previous: END, next };
     }
 
-    #[inline]
-    fn unlink_use(&mut self, reg: Reg, slot: u32, debug: bool) {
-        let UseLink { previous, next, .. } = self.use_links[slot as usize];
-        let list = &mut self.regs[reg].uses;
-        list.count -= u32::from(!debug);
-        if previous == END {
-            list.heads[usize::from(debug)] = next;
-        } else {
-            self.use_links[previous as usize].next = next;
-        }
-        if next != END {
-            self.use_links[next as usize].previous = previous;
-        }
+    #[inline(always)]
+    fn unlink_use(&mut self, reg: Reg, slot: u32, debug: bool) -> &RegData {
+        let (data, links) = (&mut self.regs[reg], &mut self.use_links[..]);
+        let UseLink { previous, next, .. } = links[slot as usize];
+        data.uses.count -= u32::from(!debug);
+        let head = &mut data.uses.heads[usize::from(debug)];
+        *head = select_unpredictable(previous == END, next, *head);
+        links[select_unpredictable(previous == END, slot, previous) as usize].next = next;
+        links[select_unpredictable(next == END, slot, next) as usize].previous = previous;
+        data
     }
 }

@@ -59,39 +59,42 @@ impl Pass for SelectBanks {
 
 /// Gives a bank to every typed register of `f` that has no class.
 fn assign_banks(f: &mut Function, set: &InstructionSet) -> Result<(), Refusal> {
-    let mut open = Vec::with_capacity(f.regs().len());
-    let mut has_vectors = false;
-    // A function has few types.
-    let mut known = [(Llt::UNTYPED, set.integer_bank, false); 16];
-    let is_float_register = |operand: &Operand| matches!(operand, Operand::Phys(name, _) if set.class_of_register(*name).is_some_and(|class| set.class(class).bank == set.float_bank));
-    for reg in f.regs() {
-        let (Some(def), ty) = (f.def(reg), f.ty(reg)) else { continue };
-        match f.constraint(reg) {
-            Constraint::None if ty != Llt::UNTYPED => {
-                let entry = &mut known[(ty.width() / 8 + u32::from(ty.is_scalar()) * 3) as usize % 16];
-                if entry.0 != ty {
-                    let homeless = || Refusal::new(format!("no register holds a value of type {ty}")).at(def);
-                    let (bank, is_open) = home(set, ty).ok_or_else(homeless)?;
-                    *entry = (ty, bank, is_open);
-                    has_vectors |= ty.is_vector();
-                }
-                f.set_constraint(reg, Constraint::Bank(entry.1));
-                if entry.2 {
-                    open.push(reg);
-                }
+    let usual = |ty| home(set, ty).filter(|_| ty != Llt::UNTYPED);
+    let constraints =
+        Llt::COMMON.map(|ty| usual(ty).map_or(Constraint::None, |(bank, _)| Constraint::Bank(bank)));
+    let (others, mut has_floats) = f.constrain_by_type(constraints, Opcode::is_float);
+    let mut given = Vec::new();
+    for reg in others {
+        match (f.constraint(reg), f.ty(reg), f.def(reg)) {
+            (Constraint::None, ty, Some(def)) if ty != Llt::UNTYPED => {
+                let homeless = || Refusal::new(format!("no register holds a value of type {ty}")).at(def);
+                f.set_constraint(reg, Constraint::Bank(usual(ty).ok_or_else(homeless)?.0));
+                has_floats |= ty.is_vector();
             }
-            Constraint::Bank(name) if set.class_named(name).is_some() => {
+            (Constraint::Bank(name), ..) if set.class_named(name).is_some() => {
                 f.set_constraint(reg, Constraint::Class(name))
             }
+            (Constraint::Bank(_), ..) => given.push(reg),
             _ => {}
         }
     }
-    let has_floats = |inst| match f.opcode(inst) {
-        Opcode::COPY => f.operands(inst).iter().any(is_float_register),
-        opcode => matches!(opcode.info().kinds, [Kind::Float, ..] | [_, Kind::Float, ..]),
+    let is_float = |&name: &Name| {
+        set.class_of_register(name).is_some_and(|class| set.class(class).bank == set.float_bank)
     };
-    if !open.is_empty() && (has_vectors || f.insts().any(has_floats)) {
-        infer(f, set, &open);
+    if has_floats || f.copied_registers().iter().any(is_float) {
+        let mut known = (Llt::UNTYPED, false);
+        let is_open = |&reg: &Reg| {
+            if !f.ty(reg).is_scalar()
+                || f.def(reg).is_none()
+                || !matches!(f.constraint(reg), Constraint::Bank(_))
+            {
+                return false;
+            } else if f.ty(reg) != known.0 {
+                known = (f.ty(reg), usual(f.ty(reg)).is_some_and(|(_, is_open)| is_open));
+            }
+            known.1 && given.binary_search(&reg).is_err()
+        };
+        infer(f, set, &f.regs().filter(is_open).collect::<Vec<_>>());
     }
     f.header.properties |= Properties::REG_BANK_SELECTED;
     Ok(())

@@ -103,6 +103,9 @@ pub(super) trait Host {
     /// If there is no such rule.
     fn lower(&mut self, b: &mut Builder<'_>, name: Name, inst: Inst) -> Result<(), Refusal>;
 
+    /// Whether it wants to hear of every decision, and not only of those that change something.
+    fn is_watched(&self) -> bool;
+
     /// Hears the table's decision on `inst`, before it is carried out.
     fn decided(&mut self, f: &Function, inst: Inst, decision: Decision);
 
@@ -122,27 +125,27 @@ pub(super) fn legalize(
 ) -> Result<Vec<Inst>, Failure> {
     let f = &*b.f;
     let (mut work, mut count) = (Vec::new(), 0);
-    // Most copies have one of two types.
-    let mut fitting = [Llt::UNTYPED; 2];
-    for inst in f.insts().filter(|&inst| !f.opcode(inst).has(Traits::DEBUG)) {
-        count += 1;
-        if !f.opcode(inst).is_generic() {
-            for ty in f.operands(inst).iter().filter_map(|operand| operand.reg()).map(|reg| f.ty(reg)) {
-                if ty == fitting[0] || ty == fitting[1] || ty == Llt::UNTYPED {
-                    continue;
-                } else if !legality.is_register_type(ty) {
-                    work.push(inst);
-                    break;
-                }
-                fitting = [ty, fitting[0]];
-            }
+    let (has_misfits, is_watched) =
+        (f.types_in_use().any(|ty| ty != Llt::UNTYPED && !legality.is_register_type(ty)), host.is_watched());
+    for inst in f.insts() {
+        let opcode = f.opcode(inst);
+        count += usize::from(!opcode.has(Traits::DEBUG));
+        if legality.is_plain(f, inst) & !is_watched & (opcode.is_generic() | !has_misfits) {
+            continue;
+        }
+        if !opcode.is_generic() {
+            let is_unfit = !opcode.has(Traits::DEBUG) && driver::unfit_register(f, legality, inst).is_some();
+            work.extend(is_unfit.then_some(inst));
             continue;
         }
         let decision = legality.decide(f, inst);
-        if decision.action == Action::Legal && !regroup::may_fold(f, inst) {
-            host.decided(f, inst, decision);
-        } else {
+        if decision.action != Action::Legal || regroup::may_fold(f, inst) {
             work.push(inst);
+            continue;
+        }
+        host.decided(f, inst, decision);
+        if !regroup::may_ever_fold(opcode) {
+            legality.note_plain(f, inst);
         }
     }
     let mut changed = Vec::new();

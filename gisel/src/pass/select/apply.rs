@@ -3,11 +3,10 @@
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
-use super::choose::Input;
 use super::{Refusal, Selector};
 use crate::mir::{Flags, Inst, Opcode, Operand, Reg};
 use crate::rule::Value;
-use crate::rule::selection::{Node, Program};
+use crate::rule::selection::{Input, Node, Program};
 
 /// The most readers that a value may have for `Gives` to move its definition.
 const MAX_MOVED_USES: u32 = 32;
@@ -71,7 +70,7 @@ impl Selector<'_> {
 
     #[inline(always)]
     fn operand(&mut self, app: &Application<'_>, input: usize) -> Result<Operand, Refusal> {
-        match self.inputs[app.first_input + input] {
+        match self.matches.inputs[app.first_input + input] {
             Input::Operand(operand) => Ok(operand),
             other => self.computed_operand(other),
         }
@@ -79,10 +78,10 @@ impl Selector<'_> {
 
     fn computed_operand(&mut self, input: Input) -> Result<Operand, Refusal> {
         match input {
-            Input::Computed(index, _) if let Value::Bits(bits) = &self.computed[index as usize] => {
+            Input::Computed(index) if let Value::Bits(bits) = &self.matches.computed[index as usize] => {
                 Ok(Operand::Int(self.f.intern_bits(bits)))
             }
-            Input::Computed(index, _) if let Value::Mask(lanes) = &self.computed[index as usize] => {
+            Input::Computed(index) if let Value::Mask(lanes) = &self.matches.computed[index as usize] => {
                 Ok(Operand::Mask(self.f.intern_mask(lanes)))
             }
             _ => Err(Refusal::new("a pattern reads a missing result")),
@@ -118,7 +117,7 @@ impl Selector<'_> {
             Node::Named(index) => *named.get(*index).ok_or_else(|| Refusal::new("a `Let` was skipped"))?,
             Node::Instruction { site, args, inherits_flags } => {
                 self.run_each(app, args, named)?;
-                let choice = self.choices[app.first_choice + site];
+                let choice = self.matches.choices[app.first_choice + site];
                 if choice.swapped {
                     self.operands.swap(mark.operands, mark.operands + 1);
                 }
@@ -140,7 +139,7 @@ impl Selector<'_> {
                 return self.call_native(*native, &args);
             }
             Node::Matcher(matcher, input) => {
-                let value = self.inputs[app.first_input + input].reg();
+                let value = self.matches.inputs[app.first_input + input].reg();
                 let inner = value.and_then(|value| self.find_for_matcher(*matcher, value));
                 let (name, callee) = self.set.matchers.get_index(*matcher).expect("loading checked the name");
                 let inner =
@@ -153,7 +152,7 @@ impl Selector<'_> {
             }
             Node::Access(inputs) => {
                 for (index, input) in inputs.iter().enumerate() {
-                    match self.inputs[app.first_input + input].inst(self.f) {
+                    match self.matches.inputs[app.first_input + input].inst(self.f) {
                         Some(first) if index == 0 => self.access(first)?,
                         other => {
                             self.accesses.extend_from_slice(other.map_or(&[], |other| self.f.accesses(other)))
@@ -204,7 +203,7 @@ impl Selector<'_> {
             }
             Node::Gives(input, value) => {
                 let value = self.run_for_register(app, value, named)?;
-                if let Some(matched) = self.inputs[app.first_input + input].reg() {
+                if let Some(matched) = self.matches.inputs[app.first_input + input].reg() {
                     self.take_over(matched, value, app.matched)?;
                 }
                 value.into()

@@ -5,36 +5,12 @@ use std::iter::successors;
 use cranelift_entity::EntityRef;
 
 use crate::mir::{Constraint, Function, Inst, Llt, Name, Opcode, Operand, Reg, Traits};
-use crate::rule::selection::{Argument, Form, InstructionSet, Key, Kinds, Place, Program, Site};
+use crate::rule::selection::{Input, InstructionSet, Key, Kinds, Limit, Program, Site};
 
 /// The most instructions that a load moves past to reach the one that it folds into.
 const FOLD_DISTANCE: usize = 48;
 /// The most instructions between a load and the root that a pattern is taken to cover.
 const FOLD_DEPTH: usize = 4;
-
-/// The value of one of a program's inputs.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Input {
-    Operand(Operand),
-    Inst(Inst),
-    Type(Llt),
-    /// Bits or a mask, which become an operand only if the pattern fires: their index among the selector's
-    /// computed values, and the number that they are.
-    Computed(u32, Option<i64>),
-}
-
-impl Input {
-    #[inline]
-    pub(super) fn reg(&self) -> Option<Reg> {
-        if let Input::Operand(Operand::Reg(reg, _)) = *self { Some(reg) } else { None }
-    }
-
-    /// The instruction that it is, or that defines it.
-    #[inline]
-    pub(super) fn inst(&self, f: &Function) -> Option<Inst> {
-        if let Input::Inst(inst) = *self { Some(inst) } else { f.def(self.reg()?) }
-    }
-}
 
 /// A form, and whether its first two arguments change places.
 #[derive(Clone, Copy)]
@@ -44,7 +20,7 @@ pub(super) struct Choice {
 }
 
 /// The number that a constant operand stands for. A boolean is 0 or 1, and any other is signed.
-#[inline]
+#[inline(always)]
 pub(super) fn immediate(f: &Function, operand: Operand) -> Option<i64> {
     let literal = match operand {
         Operand::Imm(value) => return Some(value),
@@ -70,7 +46,7 @@ pub(super) struct Chooser<'a> {
 
 impl Chooser<'_> {
     /// Adds a choice for each instruction of `program` to `choices`, and says whether there is one for all.
-    #[inline]
+    #[inline(always)]
     pub(super) fn choose(&self, program: &Program, inputs: &[Input], choices: &mut Vec<Choice>) -> bool {
         for site in &program.sites {
             let Some(choice) = self.form(program, site, inputs) else { return false };
@@ -80,95 +56,87 @@ impl Chooser<'_> {
         program.accesses.iter().all(|&input| inputs[input].inst(self.f).is_some_and(is_available))
     }
 
-    #[inline]
-    fn key(&self, key: Key, inputs: &[Input]) -> (Llt, Option<Name>) {
+    #[inline(always)]
+    fn key(&self, key: Key, inputs: &[Input]) -> (Llt, Constraint) {
         let first_reg = |inst| self.f.operands(inst).iter().find_map(|operand| operand.reg());
         let reg = match key {
             Key::Root => first_reg(self.matched),
             Key::Input(input) => match inputs[input] {
-                Input::Type(ty) => return (ty.to_integer(), None),
+                Input::Operand(operand) => operand.reg(),
+                Input::Type(ty) => return (ty.to_integer(), Constraint::None),
                 Input::Inst(inst) => first_reg(inst),
-                ref other => other.reg(),
+                Input::Computed(_) => None,
             },
         };
-        let Some(reg) = reg else { return (Llt::UNTYPED, None) };
-        let bank = match self.f.constraint(reg) {
-            Constraint::Bank(bank) => Some(bank),
-            Constraint::Class(name) => self.set.class_named(name).map(|class| self.set.class(class).bank),
-            Constraint::None => None,
-        };
-        (self.f.ty(reg).to_integer(), bank)
-    }
-
-    #[inline]
-    fn form(&self, program: &Program, site: &Site, inputs: &[Input]) -> Option<Choice> {
-        let (ty, bank) = self.key(site.key, inputs);
-        let (size, mut offered) = (ty.size(), site.kinds);
-        for (index, argument) in site.args.iter().enumerate() {
-            if let Argument::Value(input) = *argument
-                && let Some(reg) = inputs[input].reg()
-            {
-                offered = match self.f.maker(reg) {
-                    Opcode::G_CONSTANT | Opcode::G_FCONSTANT | Opcode::G_BUILD_VECTOR => {
-                        offered.with(index, Kinds::IMMEDIATE)
-                    }
-                    Opcode::G_LOAD => offered.with(index, Kinds::LOAD),
-                    _ => offered,
-                };
-            }
-        }
-        let swapped = offered.swapped();
-        for member in self.set.members_for(site.family, size) {
-            let (as_given, when_swapped) =
-                (offered.includes(member.kinds), member.commutes && swapped.includes(member.kinds));
-            if (as_given || when_swapped)
-                && member.key.covers(ty, size)
-                && member.needs & !self.features == 0
-                && member.bank.zip(bank).is_none_or(|(wanted, own)| wanted == own)
-            {
-                let form = &self.set.forms[member.form as usize];
-                if as_given && (member.kinds.are_plain() || self.fits(program, site, inputs, form, false)) {
-                    return Some(Choice { form: member.form, swapped: false });
-                } else if when_swapped && self.fits(program, site, inputs, form, true) {
-                    return Some(Choice { form: member.form, swapped: true });
-                }
-            }
-        }
-        None
-    }
-
-    /// Whether arguments of the right kinds are also small enough, aligned and foldable.
-    #[inline]
-    fn fits(&self, program: &Program, site: &Site, inputs: &[Input], form: &Form, swapped: bool) -> bool {
-        let f = self.f;
-        let is_aligned =
-            |inst: Inst| form.align == 1 || f.accesses(inst).iter().all(|a| a.align() >= form.align);
-        let fits = |value: i64, bits: u8| matches!(value >> (bits - 1), 0 | -1);
-        let places = form.operands.iter().filter(|place| place.kind().is_some());
-        places.enumerate().all(|(index, &place)| {
-            match (place, site.args[index ^ usize::from(swapped && index < 2)]) {
-                (Place::Immediate(bits), Argument::Number(value)) => fits(value, bits),
-                (Place::Immediate(bits), Argument::Value(input) | Argument::Constant(input)) => match inputs
-                    [input]
-                {
-                    Input::Operand(operand) => immediate(f, operand).is_some_and(|value| fits(value, bits)),
-                    Input::Computed(_, Some(value)) => fits(value, bits),
-                    _ => false,
-                },
-                (Place::Load(bits), Argument::Value(input)) => inputs[input].reg().is_some_and(|loaded| {
-                    f.has_one_use(loaded)
-                        && f.ty(loaded).size() == bits
-                        && !program.shared.contains(&input)
-                        && f.def(loaded).is_some_and(|load| {
-                            matches!(f.accesses(load), [access] if access.ty.size() == bits)
-                                && is_aligned(load)
-                                && self.can_fold(load)
-                        })
-                }),
-                (Place::Memory, Argument::Access(input)) => inputs[input].inst(f).is_some_and(is_aligned),
-                _ => true,
-            }
+        reg.map_or((Llt::UNTYPED, Constraint::None), |reg| {
+            (self.f.ty(reg).to_integer(), self.f.constraint(reg))
         })
+    }
+
+    #[inline]
+    fn allows(&self, constraint: Constraint, bank: Name) -> bool {
+        match constraint {
+            Constraint::Bank(own) => own == bank,
+            Constraint::Class(name) => {
+                self.set.class_named(name).is_none_or(|class| self.set.class(class).bank == bank)
+            }
+            Constraint::None => true,
+        }
+    }
+
+    #[inline(always)]
+    fn form(&self, program: &Program, site: &Site, inputs: &[Input]) -> Option<Choice> {
+        let ((ty, constraint), options) = (self.key(site.key, inputs), site.options(program, self.set));
+        let (size, mut offered) = (ty.size(), site.kinds);
+        for &(index, input) in &options.foldable {
+            if let Some(maker) = inputs[input as usize].reg().map(|reg| self.f.maker(reg)) {
+                let is_constant =
+                    matches!(maker, Opcode::G_CONSTANT | Opcode::G_FCONSTANT | Opcode::G_BUILD_VECTOR);
+                let kinds = (u64::from(is_constant) * Kinds::IMMEDIATE)
+                    | (u64::from(maker == Opcode::G_LOAD) * Kinds::LOAD);
+                offered = offered.with(index as usize, kinds);
+            }
+        }
+        let chosen = options.for_size(size).iter().find(|candidate| {
+            (offered.includes(candidate.kinds) & (candidate.needs & !self.features == 0))
+                && candidate.key.covers(ty, size)
+                && candidate.bank.is_none_or(|bank| self.allows(constraint, bank))
+                && candidate
+                    .limits
+                    .iter()
+                    .all(|&(input, limit)| self.meets(&inputs[input as usize], limit, candidate.form))
+        })?;
+        Some(Choice { form: chosen.form, swapped: chosen.swapped })
+    }
+
+    /// Whether an argument of the right kind is also small enough, aligned and foldable.
+    #[inline(always)]
+    fn meets(&self, input: &Input, limit: Limit, form: u32) -> bool {
+        match (limit, *input) {
+            (Limit::Immediate(bits), Input::Operand(operand)) => {
+                immediate(self.f, operand).is_some_and(|value| Limit::holds(bits, value))
+            }
+            (Limit::Load(bits), Input::Operand(Operand::Reg(loaded, _))) => {
+                self.f.has_one_use(loaded) && self.is_foldable(loaded, bits, form)
+            }
+            (Limit::Aligned, _) => input.inst(self.f).is_some_and(|inst| self.is_aligned(inst, form)),
+            _ => false,
+        }
+    }
+
+    fn is_aligned(&self, inst: Inst, form: u32) -> bool {
+        self.f.accesses(inst).iter().all(|access| access.align() >= self.set.forms[form as usize].align)
+    }
+
+    #[inline(never)]
+    fn is_foldable(&self, loaded: Reg, bits: u32, form: u32) -> bool {
+        let f = self.f;
+        f.ty(loaded).size() == bits
+            && f.def(loaded).is_some_and(|load| {
+                matches!(f.accesses(load), [access] if access.ty.size() == bits)
+                    && self.is_aligned(load, form)
+                    && self.can_fold(load)
+            })
     }
 
     /// Whether `load` can be done at the root instead, and would then have no other reader.
@@ -176,11 +144,15 @@ impl Chooser<'_> {
     fn can_fold(&self, load: Inst) -> bool {
         let f = self.f;
         let sole_user = |&inst: &Inst| {
-            let mut users = f.result_regs(inst).flat_map(|reg| f.users(reg));
-            users.next().filter(|_| users.next().is_none())
+            let mut used = f.result_regs(inst).filter(|&reg| f.use_count(reg) > 0);
+            f.users(used.next().filter(|&reg| f.has_one_use(reg) && used.next().is_none())?).next()
         };
-        successors(sole_user(&load), sole_user).take(FOLD_DEPTH).any(|user| user == self.root)
-            && self.can_move(load)
+        let mut inst = Some(load);
+        let mut users = std::iter::from_fn(|| {
+            inst = sole_user(&inst?);
+            inst
+        });
+        users.by_ref().take(FOLD_DEPTH).any(|user| user == self.root) && self.can_move(load)
     }
 
     /// Whether `load` would read the same at the root.

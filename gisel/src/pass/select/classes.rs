@@ -163,13 +163,14 @@ impl Selector<'_> {
 
     /// Replaces each register's type and bank with its class.
     pub(super) fn commit_classes(&mut self) {
-        for reg in self.f.regs() {
-            if self.f.def(reg).is_some() {
-                if let Some(class) = self.known_class(reg) {
-                    self.f.set_constraint(reg, Constraint::Class(self.set.class(class).name));
-                }
-                self.f.set_ty(reg, Llt::UNTYPED);
+        self.classes.resize(self.f.regs().len(), None);
+        let (classes, names) = (&self.classes, self.set.class_names());
+        let name = |reg: Reg| names[classes[reg.index()].map_or(0, |class| usize::from(class.0) + 1)];
+        for reg in self.f.replace_types(name) {
+            if let Some(class) = self.known_class(reg) {
+                self.f.set_constraint(reg, Constraint::Class(self.set.class(class).name));
             }
+            self.f.set_ty(reg, Llt::UNTYPED);
         }
     }
 }

@@ -157,48 +157,13 @@ impl Selector<'_> {
         flags: Flags,
         mut into: Option<Reg>,
     ) -> Result<(), Refusal> {
-        // The instruction's operands are put together on the stack, above the arguments.
-        let (mut next, first) = (mark.operands, self.operands.len());
         let mut fixed = SmallVec::<[(Name, Reg); 2]>::new();
-        for &place in &form.operands {
-            let given = (next < first && place.kind().is_some()).then(|| self.operands[next]);
-            next += usize::from(given.is_some());
-            let operand = match (place, given) {
-                (Place::Register(class, sub), Some(Operand::Reg(reg, _))) => {
-                    Operand::Reg(self.place(reg, class)?, RegMode { sub, ..RegMode::PLAIN })
-                }
-                (Place::Fixed(name, class), Some(Operand::Reg(reg, _))) => {
-                    fixed.push((name, self.place(reg, class)?));
-                    continue;
-                }
-                (Place::Immediate(_), Some(given)) if let Some(value) = immediate(self.f, given) => {
-                    Operand::Imm(value)
-                }
-                (Place::Load(_), Some(Operand::Reg(reg, _))) if folds && let Some(load) = self.f.def(reg) => {
-                    self.access(load)?;
-                    continue;
-                }
-                (Place::Memory | Place::Load(_), Some(_))
-                    if let Some((_, count)) =
-                        self.set.address.filter(|&(_, count)| next - 1 + count <= first) =>
-                {
-                    self.operands.extend_from_within(next - 1..next - 1 + count);
-                    next += count - 1;
-                    continue;
-                }
-                (Place::Any, Some(given)) => given,
-                (Place::Undefined(class), _) => self.undefined(class).into(),
-                (Place::Number(value), _) => Operand::Imm(value),
-                (Place::Index(index), _) => Operand::SubRegIndex(index),
-                _ => return Err(misfit(form)),
-            };
-            self.operands.push(operand);
-        }
+        self.shape_arguments(form, mark, folds, &mut fixed)?;
 
         let implicit = |name, flags| Operand::Phys(name, RegMode::with(RegFlags::IMPLICIT | flags));
         let mut explicit = 0;
-        for &place in &form.results {
-            match place {
+        for place in &form.results {
+            match *place {
                 Place::Fixed(name, _) => self.operands.push(implicit(name, RegFlags::DEF)),
                 _ => explicit += 1,
             }
@@ -215,40 +180,111 @@ impl Selector<'_> {
             self.operands.push(implicit(name, RegFlags::empty()));
         }
 
-        let (first_result, wanted) = (self.operands.len(), into.map(Operand::from));
-        for &place in &form.results {
-            let (Place::Register(class, _) | Place::Fixed(_, class)) = place else { continue };
+        let (first_result, mut own_flags) = (self.operands.len(), form.flags);
+        for place in &form.results {
+            let (Place::Register(class, _) | Place::Fixed(_, class)) = *place else { continue };
             let reg = match into.take() {
                 Some(reg)
                     if let Some(own) =
                         self.known_class(reg).filter(|&own| self.is_compatible(own, class)) =>
                 {
                     self.constrain(reg, own, class);
+                    // What holds of the matched result says nothing of a wider one that is then cut down.
+                    own_flags |= flags;
                     reg
                 }
                 _ => self.new_reg(class),
             };
             self.operands.push(reg.into());
         }
-        let (args, results) = self.operands[first..].split_at(first_result - first);
-        // What holds of the matched result says nothing of a wider one that is then cut down.
-        let mut flags = form.flags
-            | if !flags.is_empty() && results.first() == wanted.as_ref() { flags } else { Flags::empty() };
-        if flags.contains(Flags::NOFPEXCEPT) && self.f.opcode(self.root).has(Traits::SIDE_EFFECTS) {
-            flags.remove(Flags::NOFPEXCEPT);
+        let (args, results) = self.operands[mark.operands..].split_at(first_result - mark.operands);
+        if own_flags.contains(Flags::NOFPEXCEPT) && self.f.opcode(self.root).has(Traits::SIDE_EFFECTS) {
+            own_flags.remove(Flags::NOFPEXCEPT);
         }
-        let spec = InstSpec::new(form.opcode, &results[..explicit], args).flags(flags).located(self.location);
-        self.f.insert(self.position, spec.accesses(&self.accesses[mark.accesses..]));
+        let spec =
+            InstSpec::new(form.opcode, &results[..explicit], args).flags(own_flags).located(self.location);
+        self.f.insert_inline(self.position, spec.accesses(&self.accesses[mark.accesses..]));
         self.accesses.truncate(mark.accesses);
-        for (index, &place) in form.results.iter().enumerate() {
+        for (index, place) in form.results.iter().enumerate() {
             let result = self.operands[first_result + index];
             self.operands[mark.operands + index] = result;
-            if let Place::Fixed(name, _) = place {
+            if let Place::Fixed(name, _) = *place {
                 self.copy(result, Operand::phys(name));
             }
         }
         self.operands.truncate(mark.operands + form.results.len());
         Ok(())
+    }
+
+    /// Turns the arguments above `mark` into the explicit operands of `form`, where they stand. Those for physical
+    /// registers go to `fixed` instead.
+    #[inline(always)]
+    fn shape_arguments(
+        &mut self,
+        form: &Form,
+        mark: Mark,
+        folds: bool,
+        fixed: &mut SmallVec<[(Name, Reg); 2]>,
+    ) -> Result<(), Refusal> {
+        let (mut at, address) = (mark.operands, self.set.address.map_or(0, |(_, count)| count));
+        for place in &form.operands {
+            at += match (place, self.operands.get(at)) {
+                (&Place::Register(class, sub), Some(&Operand::Reg(reg, _))) => {
+                    self.operands[at] =
+                        Operand::Reg(self.place(reg, class)?, RegMode { sub, ..RegMode::PLAIN });
+                    1
+                }
+                (Place::Immediate(_), Some(&given)) if let Some(value) = immediate(self.f, given) => {
+                    self.operands[at] = Operand::Imm(value);
+                    1
+                }
+                (Place::Any, Some(_)) => 1,
+                (Place::Memory, Some(_)) => address,
+                _ => self.shape_rare_argument(*place, at, folds, fixed)?.ok_or_else(|| misfit(form))?,
+            };
+        }
+        if at > self.operands.len() {
+            return Err(misfit(form));
+        }
+        self.operands.truncate(at);
+        Ok(())
+    }
+
+    /// Puts the operands for `place` at `at` on the stack, and returns their number.
+    #[inline(never)]
+    fn shape_rare_argument(
+        &mut self,
+        place: Place,
+        at: usize,
+        folds: bool,
+        fixed: &mut SmallVec<[(Name, Reg); 2]>,
+    ) -> Result<Option<usize>, Refusal> {
+        let end = self.operands.len();
+        let operand = match (place, self.operands.get(at)) {
+            _ if at > end => return Ok(None),
+            (Place::Fixed(name, class), Some(&Operand::Reg(reg, _))) => {
+                fixed.push((name, self.place(reg, class)?));
+                self.operands.remove(at);
+                return Ok(Some(0));
+            }
+            (Place::Load(_), Some(&Operand::Reg(reg, _))) if folds && let Some(load) = self.f.def(reg) => {
+                self.operands.remove(at);
+                self.access(load)?;
+                let count = self.operands.len() + 1 - end;
+                for _ in at + 1..end {
+                    let later = self.operands.remove(at);
+                    self.operands.push(later);
+                }
+                return Ok(Some(count));
+            }
+            (Place::Load(_), Some(_)) => return Ok(self.set.address.map(|(_, count)| count)),
+            (Place::Undefined(class), _) => self.undefined(class).into(),
+            (Place::Number(value), _) => Operand::Imm(value),
+            (Place::Index(index), _) => Operand::SubRegIndex(index),
+            _ => return Ok(None),
+        };
+        self.operands.insert(at, operand);
+        Ok(Some(1))
     }
 
     /// Pushes the address and the memory operands of the generic instruction `inst`.

@@ -2,84 +2,141 @@
 
 use super::Selector;
 use super::apply::Application;
-use super::choose::{Chooser, Input};
-use crate::mir::{Inst, Operand, Reg};
+use super::choose::{Choice, Chooser};
+use crate::mir::{Inst, Reg};
 use crate::pass::Cause;
-use crate::rule::{Action, Expr, Form, Match, Query, Shelf, Sort, Subject, Value};
+use crate::rule::compiled::{Leaf, Taker};
+use crate::rule::selection::{Input, Program};
+use crate::rule::{Action, Case, Entry, Match, Matcher, Patterns, Query, RuleId, Shelf, Subject, Value};
 
 /// How deep matchers may call one another. A chain of carries is cut here.
 const MAX_MATCHER_DEPTH: usize = 8;
 
-#[inline]
-fn input(found: &mut Match<'_, '_>, expr: &Expr, sort: Sort, computed: &mut Vec<Value>) -> Option<Input> {
-    match (expr, sort) {
-        (&Expr::Var(var), Sort::Value | Sort::Operand | Sort::Predicate) => {
-            Some(match found.rule.pattern.variable(var).form {
-                Form::Instruction(node) => Input::Inst(found.bindings.inst(node)),
-                _ => Input::Operand(found.bindings.operand(var)),
-            })
+/// The inputs and the choices of form of each pattern that has matched for the root.
+#[derive(Default)]
+pub(super) struct Matches {
+    pub(super) inputs: Vec<Input>,
+    pub(super) choices: Vec<Choice>,
+    pub(super) computed: Vec<Value>,
+}
+
+/// One search, which takes the first case whose instructions all have a form.
+struct Search<'s, 'a> {
+    chooser: Chooser<'s>,
+    matcher: &'s mut Matcher<'a>,
+    matches: &'s mut Matches,
+    subject: Subject,
+    may_call: bool,
+    taken: Option<(RuleId, usize, &'a Program)>,
+}
+
+impl Matches {
+    /// Keeps `inputs` and the forms for `program`, if it has them.
+    #[inline(always)]
+    fn admit(&mut self, chooser: &Chooser<'_>, may_call: bool, program: &Program, inputs: &[Input]) -> bool {
+        let first_choice = self.choices.len();
+        let is_possible =
+            (may_call || !program.calls_matcher) && chooser.choose(program, inputs, &mut self.choices);
+        if is_possible {
+            inputs.iter().for_each(|&input| self.inputs.push(input));
+        } else {
+            self.choices.truncate(first_choice);
         }
-        _ => evaluate(found, expr, sort, computed),
+        is_possible
+    }
+
+    /// The same for a case that the interpreter has `found`.
+    #[inline(never)]
+    fn admit_found<'a>(
+        &mut self,
+        chooser: &Chooser<'_>,
+        may_call: bool,
+        found: &mut Match<'_, '_>,
+        case: &'a Case,
+    ) -> Option<&'a Program> {
+        let Action::Select(program) = &case.action else { return None };
+        let inputs = program.inputs().iter().map(|(expr, sort)| match found.value(expr, *sort)? {
+            value @ (Value::Bits(_) | Value::Mask(_)) if Input::of(&value).is_none() => {
+                self.computed.push(value);
+                Some(Input::Computed(self.computed.len() as u32 - 1))
+            }
+            value => Input::of(&value),
+        });
+        let inputs: smallvec::SmallVec<[Input; 6]> = inputs.collect::<Option<_>>()?;
+        self.admit(chooser, may_call, program, &inputs).then_some(program)
     }
 }
 
-#[inline(never)]
-fn evaluate(found: &mut Match<'_, '_>, expr: &Expr, sort: Sort, computed: &mut Vec<Value>) -> Option<Input> {
-    let mut keep = |value, number| {
-        computed.push(value);
-        Input::Computed(computed.len() as u32 - 1, number)
-    };
-    Some(match found.value(expr, sort)? {
-        Value::Reg(reg) => Input::Operand(reg.into()),
-        Value::Inst(inst) => Input::Inst(inst),
-        Value::Bool(value) => Input::Operand(Operand::Imm(value.into())),
-        Value::Number(value) => {
-            let value = i64::try_from(value).or(u64::try_from(value).map(u64::cast_signed));
-            Input::Operand(Operand::Imm(value.ok()?))
+impl Taker for Search<'_, '_> {
+    fn take(&mut self, leaf: Leaf, case: usize, inputs: &[Input]) -> bool {
+        let book = self.matcher.book();
+        if let Some(&Some(leaf)) = book.pattern_leaves().get(leaf as usize)
+            && let id = book.rule_at(leaf)
+            && let Entry::Rule(rule) = book.entry(id)
+            && let Action::Select(program) = &rule.cases[case].action
+            && self.matches.admit(&self.chooser, self.may_call, program, inputs)
+        {
+            self.taken = Some((id, case, program));
         }
-        Value::Bits(bits) => {
-            let number = bits.to_i64();
-            keep(Value::Bits(bits), number)
-        }
-        Value::Type(ty) => Input::Type(ty),
-        Value::Predicate(predicate) => Input::Operand(Operand::Predicate(predicate)),
-        mask @ Value::Mask(_) => keep(mask, None),
-        Value::Text(word) => Input::Operand(Operand::Keyword(word)),
-        Value::Operand(operand) => Input::Operand(operand),
-    })
+        self.taken.is_some()
+    }
+
+    fn interpret(&mut self, query: &mut Query<'_>, leaf: Leaf) -> bool {
+        let Some(&Some(leaf)) = self.matcher.book().pattern_leaves().get(leaf as usize) else { return false };
+        self.taken = self.matcher.attempt(leaf, query, self.subject, |found, case| {
+            self.matches.admit_found(&self.chooser, self.may_call, found, case)
+        });
+        self.taken.is_some()
+    }
+}
+
+impl Search<'_, '_> {
+    #[inline(never)]
+    fn interpret_all(&mut self, query: &mut Query<'_>, shelf: Shelf) -> bool {
+        self.taken = self.matcher.find(shelf, query, self.subject, |found, case| {
+            self.matches.admit_found(&self.chooser, self.may_call, found, case)
+        });
+        self.taken.is_some()
+    }
 }
 
 impl<'a> Selector<'a> {
     /// The best pattern for `inst`.
+    #[inline(always)]
     pub(super) fn find_for_root(&mut self, inst: Inst) -> Option<Application<'a>> {
-        self.find(Shelf::Patterns, Subject::Inst(inst), inst)
+        let patterns = self.matcher.book().root(self.f.opcode(inst)).patterns;
+        self.find(Shelf::Patterns, patterns, (Subject::Inst(inst), inst), inst)
     }
 
+    #[inline(always)]
     pub(super) fn find_for_matcher(&mut self, matcher: usize, value: Reg) -> Option<Application<'a>> {
         let (&name, _) = self.set.matchers.get_index(matcher)?;
-        self.find(Shelf::Matcher(name), Subject::Value(value), self.f.def(value)?)
+        let patterns = self.matcher.book().matcher(name);
+        self.find(Shelf::Matcher(name), patterns, (Subject::Value(value), value), self.f.def(value)?)
     }
 
-    fn find(&mut self, shelf: Shelf, subject: Subject, matched: Inst) -> Option<Application<'a>> {
+    #[inline(always)]
+    fn find<S>(
+        &mut self,
+        shelf: Shelf,
+        patterns: Patterns<S>,
+        (subject, start): (Subject, S),
+        matched: Inst,
+    ) -> Option<Application<'a>> {
         let (f, set, root, first_emitted) = (&*self.f, self.set, self.root, self.first_emitted);
         let chooser = Chooser { f, set, features: self.feature_bits, matched, root, first_emitted };
         let mut query = Query::new(f, self.analyses, self.setting);
         if let Some(observer) = &mut self.observer {
             observer.searching(shelf, subject, &mut query);
         }
+        let Selector { matcher, matches, .. } = self;
+        let (first_input, first_choice) = (matches.inputs.len(), matches.choices.len());
         let may_call = self.depth < MAX_MATCHER_DEPTH;
-        let Selector { inputs, choices, computed, .. } = self;
-        let (first_input, first_choice) = (inputs.len(), choices.len());
-        let (rule, case, program) = self.matcher.find(shelf, &mut query, subject, |found, case| {
-            let Action::Select(program) = &case.action else { return None };
-            inputs.truncate(first_input);
-            choices.truncate(first_choice);
-            for (expr, sort) in program.inputs() {
-                inputs.push(input(found, expr, *sort, computed)?);
-            }
-            ((may_call || !program.calls_matcher) && chooser.choose(program, &inputs[first_input..], choices))
-                .then_some(program)
-        })?;
+        let mut search = Search { chooser, matcher, matches, subject, may_call, taken: None };
+        if !(patterns.has_interpreted() && search.interpret_all(&mut query, shelf)) {
+            patterns.code?(f, &mut query, &mut search, start);
+        }
+        let (rule, case, program) = search.taken?;
         if self.observer.is_some() {
             self.fired.push((Cause::Rule(rule, case), matched));
         }

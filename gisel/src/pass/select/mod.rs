@@ -21,7 +21,7 @@ use crate::analysis::Analyses;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Function, Inst, MemAccess, ModuleInfo, Operand, Position, Properties, Reg, Text};
 use crate::rule::selection::{ClassId, InstructionSet};
-use crate::rule::{Editor, Matcher, Setting, Value};
+use crate::rule::{Editor, Matcher, Setting};
 use crate::text;
 
 /// Rust code that a pattern calls by name. It is given its arguments, may emit instructions, and yields
@@ -46,8 +46,8 @@ pub trait SelectionTarget: Sync {
         Ok(false)
     }
 
-    /// Sees each function once it is selected.
-    fn finish(&self, _f: &mut Function) {}
+    /// Sees each function once it is selected. [`Function::insts_since`] `first_emitted` are the selector's work.
+    fn finish(&self, _f: &mut Function, _first_emitted: usize) {}
 }
 
 /// A target that is all data.
@@ -118,10 +118,7 @@ pub struct Selector<'a> {
     depth: usize,
     /// The matched values that another took over, with `Gives`.
     renamed: Vec<(Reg, Reg)>,
-    /// The inputs and the choices of form of each pattern that has matched for the root.
-    inputs: Vec<choose::Input>,
-    choices: Vec<choose::Choice>,
-    computed: Vec<Value>,
+    matches: find::Matches,
     /// The operands and memory operands of the instructions that are being built.
     operands: Vec<Operand>,
     accesses: Vec<MemAccess>,
@@ -171,9 +168,7 @@ impl Pass for Select {
             first_new: first_emitted,
             depth: 0,
             renamed: Vec::new(),
-            inputs: Vec::with_capacity(16),
-            choices: Vec::with_capacity(16),
-            computed: Vec::new(),
+            matches: find::Matches::default(),
             operands: Vec::with_capacity(32),
             accesses: Vec::new(),
             orphans: Vec::new(),

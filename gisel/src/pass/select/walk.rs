@@ -63,7 +63,7 @@ impl Selector<'_> {
             self.readers_are_selected = is_reachable;
             blocks.into_iter().try_for_each(|block| self.select_block(block))?;
         }
-        self.target.finish(self.f);
+        self.target.finish(self.f, self.first_emitted);
         self.commit_classes();
         Ok(())
     }
@@ -73,11 +73,8 @@ impl Selector<'_> {
         (self.root, self.position, self.location) = (root, position, self.f.debug_location(root));
         self.first_new = self.f.inst_capacity();
         self.renamed.clear();
-        self.inputs.clear();
-        self.choices.clear();
-        if !self.computed.is_empty() {
-            self.computed.clear();
-        }
+        self.matches.inputs.clear();
+        self.matches.choices.clear();
     }
 
     /// Makes each incoming constant in the block that it comes from. That goes before the block's branch
@@ -276,17 +273,8 @@ impl Selector<'_> {
     fn erase(&mut self, inst: Inst) {
         let mut next = Some(inst);
         while let Some(dead) = next {
-            if self.f.is_live(dead) {
-                self.f.erase(dead);
-                for reg in self.f.arg_regs(dead) {
-                    if self.f.use_count(reg) == 0
-                        && self.f.maker(reg).is_generic()
-                        && let Some(def) = self.f.def(reg)
-                        && self.f.is_dead(def)
-                    {
-                        self.orphans.push(def);
-                    }
-                }
+            if self.f.is_live(dead) && (dead == inst || self.f.is_dead(dead)) {
+                self.f.erase_into(dead, &mut self.orphans);
             }
             next = self.orphans.pop();
         }

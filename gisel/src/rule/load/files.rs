@@ -50,8 +50,8 @@ pub fn read_sources(path: &Path, name: impl Fn(&Path) -> String) -> Result<Vec<A
     find_files(path, &["ron"])?.iter().map(read).collect()
 }
 
-/// For a build script: precompiles the rule files beneath `folders` of its package into `rules.bin` in
-/// `OUT_DIR`, for [`RuleSet::from_precompiled`]. Messages call a file by `prefix` and its path in the package.
+/// For a build script: compiles the rule files beneath `folders` of its package to data and Rust in
+/// `OUT_DIR`, for [`include_rules`](crate::include_rules). Messages call a file by `prefix` and its path in the package.
 /// A faulty rule fails the build, with its report.
 pub fn precompile_folders(prefix: &str, folders: &[&str], instructions: Option<&InstructionSet>) {
     let (mut set, mut errors) = (RuleSet::default(), Vec::new());
@@ -66,12 +66,12 @@ pub fn precompile_folders(prefix: &str, folders: &[&str], instructions: Option<&
                 .err(),
         );
     }
-    let output = Path::new(&std::env::var_os("OUT_DIR").unwrap_or_default()).join("rules.bin");
-    errors.extend(
-        std::fs::write(output, set.precompile())
-            .err()
-            .map(|error| vec![Diagnostic::error(error.to_string())]),
-    );
+    let folder = PathBuf::from(std::env::var_os("OUT_DIR").unwrap_or_default());
+    let code = crate::rule::generate::code(&set, "rules.bin");
+    for (name, bytes) in [("rules.bin", set.precompile()), ("rules.rs", code.into_bytes())] {
+        let written = std::fs::write(folder.join(name), bytes);
+        errors.extend(written.err().map(|error| vec![Diagnostic::error(error.to_string())]));
+    }
     if !errors.is_empty() {
         errors.iter().flatten().for_each(|error| eprintln!("{error}\n"));
         std::process::exit(1);

@@ -221,6 +221,7 @@ impl FileLoader<'_> {
             pattern,
             when,
             cases,
+            code: None,
             checks: Default::default(),
         })
     }

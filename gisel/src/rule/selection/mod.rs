@@ -2,13 +2,18 @@
 //!
 //! Both are plain data, so that a build script can compile them. [`crate::pass::select`] runs them.
 
+mod input;
+mod options;
 mod program;
 mod reader;
 mod signature;
 mod specimen;
 mod table;
 
+#[doc(hidden)]
+pub use input::Input;
+pub(crate) use options::Limit;
 pub use program::Program;
-pub(crate) use program::{Argument, Key, Node, Site};
+pub(crate) use program::{Key, Node, Site};
 pub use table::{ClassId, InstructionSet};
 pub(crate) use table::{Form, Kinds, Place};

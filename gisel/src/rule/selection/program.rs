@@ -1,7 +1,10 @@
 //! Compiling a pattern's `apply` against the instruction table.
 
+use std::sync::OnceLock;
+
 use serde::{Deserialize, Serialize};
 
+use super::options::Options;
 use super::table::{Callee, ClassId, FamilyId, InstructionSet, Kinds, Yield};
 use crate::mir::Name;
 use crate::rule::{Expr, Fault, Sort, Term, TermKind};
@@ -85,6 +88,8 @@ pub(crate) struct Site {
     pub(crate) key: Key,
     pub(crate) args: Vec<Argument>,
     pub(crate) kinds: Kinds,
+    #[serde(skip)]
+    pub(super) options: OnceLock<Box<Options>>,
 }
 
 /// A compiled `apply`.
@@ -428,7 +433,13 @@ impl Loader<'_> {
             return Err(term.fault(format!("the forms of `{head}` differ in their number of results")));
         }
         let node = Node::Instruction { site: self.program.sites.len(), args: nodes, inherits_flags: false };
-        self.program.sites.push(Site { family, key: key.unwrap_or(Key::Root), args, kinds });
+        self.program.sites.push(Site {
+            family,
+            key: key.unwrap_or(Key::Root),
+            args,
+            kinds,
+            options: OnceLock::new(),
+        });
         Ok(Loaded { key, ..Loaded::new(node, vec![Argument::Made(Yield::Register); results]) })
     }
 }

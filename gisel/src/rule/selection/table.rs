@@ -141,14 +141,6 @@ impl Kinds {
         other.0 & !self.0 == 0
     }
 
-    /// Whether each position is a register or passed on as it is, so that any argument of its kind fits.
-    #[inline]
-    pub(crate) fn are_plain(self) -> bool {
-        const EACH: u64 =
-            (u64::MAX >> (64 - Kinds::STRIDE * Kinds::MAX_ARGUMENTS)) / ((1 << Kinds::STRIDE) - 1);
-        self.0 & (EACH * (Kinds::IMMEDIATE | Kinds::LOAD | Kinds::MEMORY)) == 0
-    }
-
     /// The same with the first two positions exchanged.
     #[inline]
     pub(crate) fn swapped(self) -> Kinds {
@@ -212,16 +204,7 @@ pub struct InstructionSet {
 pub(super) struct Index {
     /// By the number of a name: the class that has it, and the class of the physical register that has it.
     named: Vec<[Option<ClassId>; 2]>,
-    /// By family, and then by [`size_rank`]: the members that may stand for a value of such a size.
-    members: Vec<OnceLock<[Box<[Member]>; SIZE_RANKS]>>,
-}
-
-const SIZE_RANKS: usize = 7;
-
-/// 0 up to a byte, and one more for each doubling.
-#[inline]
-fn size_rank(size: u32) -> usize {
-    ((size.max(8).ilog2() - 3) as usize).min(SIZE_RANKS - 1)
+    class_names: Box<[Option<Name>; 257]>,
 }
 
 impl InstructionSet {
@@ -255,6 +238,11 @@ impl InstructionSet {
         self.index().named.get(name.number() as usize)?[1]
     }
 
+    /// No name, and then that of each class.
+    pub(crate) fn class_names(&self) -> &[Option<Name>; 257] {
+        &self.index().class_names
+    }
+
     #[inline]
     fn index(&self) -> &Index {
         self.index.get_or_init(|| {
@@ -266,7 +254,8 @@ impl InstructionSet {
                 named.resize(named.len().max(name.number() as usize + 1), [None; 2]);
                 named[name.number() as usize][side].get_or_insert(class);
             }
-            Index { named, members: vec![OnceLock::new(); self.families.len()] }
+            let name = |index: usize| Some(self.classes.get(index.checked_sub(1)?)?.name);
+            Index { named, class_names: Box::new(std::array::from_fn(name)) }
         })
     }
 
@@ -319,20 +308,6 @@ impl InstructionSet {
     #[inline]
     pub(crate) fn members(&self, family: FamilyId) -> &[Member] {
         &self.families[family.0 as usize]
-    }
-
-    /// Those of [`Self::members`] that may stand for a value of `size` bits.
-    #[inline]
-    pub(crate) fn members_for(&self, family: FamilyId, size: u32) -> &[Member] {
-        let may_cover = |key, rank| match key {
-            TypeKey::Any => true,
-            TypeKey::Type(ty) => size_rank(Llt::size(ty)) == rank,
-            TypeKey::Size(size) | TypeKey::Vector(size) => size_rank(size) == rank,
-        };
-        let of_rank = |rank| {
-            self.members(family).iter().filter(|member| may_cover(member.key, rank)).copied().collect()
-        };
-        &self.index().members[family.0 as usize].get_or_init(|| std::array::from_fn(of_rank))[size_rank(size)]
     }
 
     /// `features` in the form of [`Member::needs`].

@@ -40,6 +40,11 @@ pub(super) fn is_artifact(f: &Function, inst: Inst) -> bool {
     }
 }
 
+/// Whether [`may_fold`] can hold of an instruction with `opcode`.
+pub(super) fn may_ever_fold(opcode: Opcode) -> bool {
+    matches!(opcode, Opcode::G_MERGE_VALUES | Opcode::G_UNMERGE_VALUES | Opcode::G_BUILD_VECTOR)
+}
+
 /// Whether `inst`, though legal, is an artifact that probably undoes another.
 #[inline]
 pub(super) fn may_fold(f: &Function, inst: Inst) -> bool {

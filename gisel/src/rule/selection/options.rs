@@ -1,0 +1,133 @@
+//! The forms that may stand at one site of a pattern, with all that is known before any match worked out.
+
+use smallvec::SmallVec;
+
+use super::program::{Argument, Program, Site};
+use super::table::{Form, InstructionSet, Kinds, Member, Place, TypeKey};
+use crate::mir::{Llt, Name};
+
+/// Sizes are ranked so that a search starts among the right ones: 0 up to a byte, and one more for each doubling.
+const RANKS: usize = 7;
+
+#[inline]
+fn rank(size: u32) -> usize {
+    ((size.max(8).ilog2() - 3) as usize).min(RANKS - 1)
+}
+
+/// What one input must be for a form to take it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Limit {
+    /// A constant that fits a signed number of this many bits.
+    Immediate(u8),
+    /// A load of this many bits that can be folded.
+    Load(u32),
+    /// An access with the form's alignment.
+    Aligned,
+}
+
+/// One form, one way round.
+#[derive(Clone, Debug)]
+pub(crate) struct Candidate {
+    pub(crate) key: TypeKey,
+    pub(crate) bank: Option<Name>,
+    pub(crate) needs: u64,
+    /// What the site's arguments must be, as they stand.
+    pub(crate) kinds: Kinds,
+    pub(crate) form: u32,
+    /// Whether the first two arguments change places.
+    pub(crate) swapped: bool,
+    /// Each with the index of its input.
+    pub(crate) limits: SmallVec<[(u32, Limit); 1]>,
+}
+
+/// The candidates for a site, best first.
+#[derive(Clone, Debug)]
+pub(crate) struct Options {
+    by_rank: [Box<[Candidate]>; RANKS],
+    /// The position and the input of each argument that some candidate takes as a constant or a load.
+    pub(crate) foldable: SmallVec<[(u32, u32); 2]>,
+}
+
+impl Options {
+    /// Those that may stand for a value of `size` bits.
+    #[inline]
+    pub(crate) fn for_size(&self, size: u32) -> &[Candidate] {
+        &self.by_rank[rank(size)]
+    }
+}
+
+impl Site {
+    /// Its options in `set`. It is one of the sites of `program`.
+    #[inline]
+    pub(crate) fn options(&self, program: &Program, set: &InstructionSet) -> &Options {
+        self.options.get_or_init(|| Box::new(self.find_options(program, set)))
+    }
+
+    #[cold]
+    fn find_options(&self, program: &Program, set: &InstructionSet) -> Options {
+        let values = self.args.iter().enumerate().filter_map(|(index, argument)| match *argument {
+            Argument::Value(input) => Some((index, input as u32)),
+            _ => None,
+        });
+        let possible = values
+            .clone()
+            .fold(self.kinds, |kinds, (index, _)| kinds.with(index, Kinds::IMMEDIATE | Kinds::LOAD));
+        let mut all = Vec::new();
+        for &Member { key, bank, needs, kinds, commutes, form } in set.members(self.family) {
+            for (kinds, swapped) in
+                [(kinds, false), (kinds.swapped(), true)].into_iter().take(1 + usize::from(commutes))
+            {
+                if possible.includes(kinds)
+                    && let Some(limits) = self.limits(program, &set.forms[form as usize], swapped)
+                {
+                    all.push(Candidate { key, bank, needs, kinds, form, swapped, limits });
+                }
+            }
+        }
+        let has_rank = |candidate: &Candidate, wanted| match candidate.key {
+            TypeKey::Any => true,
+            TypeKey::Type(ty) => rank(Llt::size(ty)) == wanted,
+            TypeKey::Size(size) | TypeKey::Vector(size) => rank(size) == wanted,
+        };
+        let is_limited =
+            |input| all.iter().flat_map(|candidate| &candidate.limits).any(|limit| limit.0 == input);
+        Options {
+            by_rank: std::array::from_fn(|rank| {
+                all.iter().filter(|&one| has_rank(one, rank)).cloned().collect()
+            }),
+            foldable: values
+                .filter(|value| is_limited(value.1))
+                .map(|(index, input)| (index as u32, input))
+                .collect(),
+        }
+    }
+
+    /// What `form` asks of the inputs, unless no match can give it.
+    fn limits(&self, program: &Program, form: &Form, swapped: bool) -> Option<SmallVec<[(u32, Limit); 1]>> {
+        let mut limits = SmallVec::new();
+        for (index, &place) in form.operands.iter().filter(|place| place.kind().is_some()).enumerate() {
+            let (input, limit) = match (place, self.args[index ^ usize::from(swapped && index < 2)]) {
+                (Place::Immediate(bits), Argument::Number(value)) if !Limit::holds(bits, value) => {
+                    return None;
+                }
+                (Place::Immediate(bits), Argument::Value(input) | Argument::Constant(input)) => {
+                    (input, Limit::Immediate(bits))
+                }
+                (Place::Load(_), Argument::Value(input)) if program.shared.contains(&input) => return None,
+                (Place::Load(bits), Argument::Value(input)) => (input, Limit::Load(bits)),
+                (Place::Memory, Argument::Access(input)) if form.align > 1 => (input, Limit::Aligned),
+                _ => continue,
+            };
+            limits.push((input as u32, limit));
+        }
+        Some(limits)
+    }
+}
+
+impl Limit {
+    /// Whether a signed number of `bits` holds `value`.
+    #[inline]
+    pub(crate) fn holds(bits: u8, value: i64) -> bool {
+        matches!(value >> (bits - 1), 0 | -1)
+    }
+}

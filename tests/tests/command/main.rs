@@ -1,6 +1,7 @@
 //! The `gisel` command as its users meet it.
 
 mod coverage;
+mod engines;
 mod files;
 mod generated;
 mod library;

@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use gisel::diagnostic::Source;
 use gisel::mir::{Function, Inst, ModuleInfo};
 use gisel::pass::watch::Counter;
-use gisel::pass::{Cause, Observer, Pipeline, standard_pass};
-use gisel::rule::{Entry, Rule, RuleKind};
+use gisel::pass::{Cause, Observer, Pipeline, Target, standard_pass, standard_pass_names};
+use gisel::rule::{Entry, Rule, RuleBook, RuleKind};
 use gisel::text::{Module, parse_function};
 use gisel::verify::verify;
 use gisel_target_x86::X86;
+use gisel_tests::engines::Engines;
 use gisel_tests::generate::Generator;
 use xtask::corpus::CPUS;
 
@@ -61,6 +62,7 @@ pub struct Compiler<'a> {
     /// By route.
     pipelines: &'a [Pipeline<'a>; 2],
     counters: [Counter<'a>; 2],
+    engines: [Engines; 2],
     modules: [ModuleInfo; 3],
 }
 
@@ -84,14 +86,20 @@ pub fn globals() -> String {
 impl Compiler<'_> {
     /// Lends a compiler to `work`, and then records its coverage.
     pub fn with(work: impl FnOnce(&Compiler<'_>)) {
-        let uncombined = ["legalize", "regbankselect", "select"].into_iter().filter_map(standard_pass);
-        let pipelines = [Pipeline::new(&X86), Pipeline::new(&X86).passes(uncombined)];
+        let routes = ["", "combine"].map(|skipped| {
+            standard_pass_names()
+                .filter(|&name| name != skipped)
+                .filter_map(standard_pass)
+                .collect::<Vec<_>>()
+        });
+        let pipelines = routes.each_ref().map(|passes| Pipeline::new(&X86).passes(passes.clone()));
+        let engines = routes.map(|passes| Engines::new(RuleBook::new([X86.rules()]), &passes));
         let module = |cpu| {
             let text = module_head(["f".to_owned()], cpu) + "---\nname: f\n...\n";
             Module::new(Source::new(cpu, text)).unwrap().info().clone()
         };
         let counters = pipelines.each_ref().map(Counter::new);
-        let compiler = Compiler { pipelines: &pipelines, counters, modules: CPUS.map(module) };
+        let compiler = Compiler { pipelines: &pipelines, counters, engines, modules: CPUS.map(module) };
         work(&compiler);
         for counter in &compiler.counters {
             gisel_tools::record_coverage(&counter.coverage()).unwrap();
@@ -104,6 +112,14 @@ impl Compiler<'_> {
             Entry::Rule(rule) if rule.kind == RuleKind::Pattern => Some((id.index(), &**rule)),
             _ => None,
         })
+    }
+
+    /// Checks that compiled rules do to `function` what interpreted ones do.
+    pub fn compare_engines(&self, function: &Compiled) -> Result<usize, String> {
+        let outcome =
+            self.engines[function.route as usize].compare(&function.meaning, &self.modules[function.level]);
+        outcome
+            .map_err(|why| format!("{}{} {:?}: {why}", function.body, CPUS[function.level], function.route))
     }
 
     pub fn compile(&self, body: String, level: usize, route: Route) -> Result<Compiled, String> {

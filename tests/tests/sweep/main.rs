@@ -49,6 +49,7 @@ fn sweep(
             let levels = compiled.chunk_by(|a, b| a.level == b.level);
             let batches: Vec<_> = levels.flat_map(|level| level.chunks(BATCH)).collect();
             problems.par_extend(batches.into_par_iter().flat_map(native::check));
+            problems.par_extend(compiled.par_iter().filter_map(|one| compiler.compare_engines(one).err()));
             let defined = compiled.iter().filter(|function| !function.trials.is_empty()).count();
             assert!(4 * defined > 3 * compiled.len(), "too many functions had no defined run");
             functions += defined;

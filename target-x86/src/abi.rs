@@ -35,9 +35,10 @@ pub(crate) fn obstacle(module: &ModuleInfo, f: &Function) -> Option<String> {
     let attributes = module.function(&f.header.name).map(|global| &global.attributes);
     let attribute = |name: &str| attributes.and_then(|attributes| attributes.get(name)).map(String::as_str);
     let flag = |name: &str| module.flags.get(name).copied();
-    if let Some(triple) =
-        module.triple.as_ref().filter(|triple| FOREIGN_SYSTEMS.iter().any(|part| triple.contains(part)))
-    {
+    let is_foreign = |triple: &&String| {
+        !triple.ends_with("-linux-gnu") && FOREIGN_SYSTEMS.iter().any(|part| triple.contains(part))
+    };
+    if let Some(triple) = module.triple.as_ref().filter(is_foreign) {
         return Some(format!("the ABI of {triple}"));
     }
     // LLVM's translator leaves out Win64's shadow space, and doesn't tell llc which saved registers hold results.
@@ -80,6 +81,10 @@ pub(crate) fn obstacle(module: &ModuleInfo, f: &Function) -> Option<String> {
 /// An argument or result that LLVM's translator has not put where System V, and so all other code, has it.
 fn misplaced_value(f: &Function) -> Option<&'static str> {
     let x87 = [name!("fp0"), name!("fp1")];
+    let may_pair = f.may_have(Opcode::G_MERGE_VALUES) || f.may_have(Opcode::G_UNMERGE_VALUES);
+    if !may_pair && !x87.iter().any(|&name| f.may_copy(name)) {
+        return None;
+    }
     f.insts().find_map(|inst| match (f.opcode(inst), f.operands(inst)) {
         // The third float of a returned aggregate, which needs a conversion and gets a copy.
         (

@@ -30,7 +30,7 @@ pub struct Address {
 
 impl Address {
     /// Takes `pointer` apart.
-    #[inline]
+    #[inline(always)]
     pub fn of(f: &Function, mut pointer: Reg) -> Address {
         let width = f.ty(pointer).width().min(64);
         let (mut index, mut offset) = (None, 0i64);
@@ -92,16 +92,13 @@ impl Location {
     }
 
     /// The length of what [`Self::of`] gives.
-    #[inline]
+    #[inline(always)]
     pub(super) fn simple_bytes(f: &Function, inst: Inst) -> Option<u32> {
-        let (Opcode::G_LOAD | Opcode::G_ZEXTLOAD | Opcode::G_SEXTLOAD | Opcode::G_STORE, [access]) =
-            (f.opcode(inst), f.accesses(inst))
+        let (Opcode::G_LOAD | Opcode::G_ZEXTLOAD | Opcode::G_SEXTLOAD | Opcode::G_STORE) = f.opcode(inst)
         else {
             return None;
         };
-        (access.is_simple() && !access.ty.is_scalable() && f.ty(pointer_of(f, inst)).is_pointer())
-            .then(|| access.bytes())
-            .filter(|&bytes| bytes > 0)
+        f.simple_bytes(inst).filter(|_| f.ty(pointer_of(f, inst)).is_pointer())
     }
 
     pub(super) fn of_access(f: &Function, inst: Inst, bytes: u32) -> Location {

@@ -15,6 +15,12 @@ use twins::{Computation, Twins};
 /// The results of one instruction.
 pub type Regs = SmallVec<[Reg; 4]>;
 
+/// `reg` alone.
+#[inline(always)]
+pub(crate) fn one(reg: Reg) -> Regs {
+    Regs::from_buf_and_len([reg; 4], 1)
+}
+
 /// Whether a constant is a `G_CONSTANT` or a `G_FCONSTANT`.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, serde::Serialize, serde::Deserialize)]
 pub enum Numeric {
@@ -170,7 +176,11 @@ impl<'f> Builder<'f> {
         let twin = self.twins.find(self.f, key, &computation).filter(fits);
         if let Some(twin) = twin.filter(|&twin| self.position != Position::Before(twin)) {
             self.share(twin, flags, self.position);
-            return self.f.result_regs(twin).collect();
+            return if results.len() == 1 {
+                one(self.f.result(twin, 0))
+            } else {
+                self.f.result_regs(twin).collect()
+            };
         }
         let (inst, regs) = self.fresh(spec, results);
         self.twins.remember(key, inst);
@@ -178,15 +188,19 @@ impl<'f> Builder<'f> {
     }
 
     fn fresh(&mut self, spec: InstSpec<'_>, results: &[Llt]) -> (Inst, Regs) {
+        let location = if spec.opcode.has(Traits::CONSTANT) { Text::EMPTY } else { self.location };
+        let spec = spec.located(location);
+        if let &[ty] = results {
+            let reg = self.f.new_reg(ty);
+            return (self.f.insert(self.position, InstSpec { results: &[reg.into()], ..spec }), one(reg));
+        }
         let (types, mut regs, mut results) = (results, Regs::new(), SmallVec::<[Operand; 2]>::new());
         for &ty in types {
             let reg = self.f.new_reg(ty);
             regs.push(reg);
             results.push(reg.into());
         }
-        let location = if spec.opcode.has(Traits::CONSTANT) { Text::EMPTY } else { self.location };
-        let spec = InstSpec { results: &results, debug_location: location, ..spec };
-        (self.f.insert(self.position, spec), regs)
+        (self.f.insert(self.position, InstSpec { results: &results, ..spec }), regs)
     }
 
     /// Makes `twin` stand in for an instruction with `flags` at `position`.
@@ -205,7 +219,7 @@ impl<'f> Builder<'f> {
     }
 
     /// Replaces `inst` by an instruction that computes the same values, if the builder has seen one.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn merge_with_twin(&mut self, inst: Inst) -> bool {
         let Some(twin) = self.twin_of(inst) else { return false };
         self.merge(inst, twin);
@@ -213,7 +227,7 @@ impl<'f> Builder<'f> {
     }
 
     /// An instruction that can stand in for `inst`. Without one, `inst` is remembered for later ones.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn twin_of(&mut self, inst: Inst) -> Option<Inst> {
         if !Computation::is_repeatable(self.f.opcode(inst)) {
             return None;
@@ -222,8 +236,8 @@ impl<'f> Builder<'f> {
     }
 
     fn has_results_like(&self, twin: Inst, inst: Inst) -> bool {
-        let describe = |reg: Reg| (self.f.ty(reg), self.f.constraint(reg));
-        self.f.result_regs(twin).map(describe).eq(self.f.result_regs(inst).map(describe))
+        let describe = |result: &Operand| result.reg().map(|reg| (self.f.ty(reg), self.f.constraint(reg)));
+        self.f.results(twin).iter().zip(self.f.results(inst)).all(|(a, b)| describe(a) == describe(b))
     }
 
     /// Replaces `inst` by `twin`, which [`Self::twin_of`] gave.
@@ -280,28 +294,39 @@ impl<'f> Builder<'f> {
         if lanes.iter().all(Option::is_none) {
             return self.undef(ty);
         }
-        let element = ty.element();
-        let scalars = lanes.iter().map(|lane| {
-            let Some(bits) = lane else { return self.undef(element) };
-            debug_assert_eq!(bits.width(), element.width());
-            let literal = self.f.intern_bits(bits);
-            let format = FloatFormat::of_width(bits.width())
-                .filter(|_| numeric == Numeric::Float && element.is_scalar());
-            let (opcode, operand) = match format {
-                Some(format) => (Opcode::G_FCONSTANT, Operand::Float(format, literal)),
-                None => (Opcode::G_CONSTANT, Operand::Int(literal)),
-            };
-            self.merged(opcode, Flags::empty(), &[element], &[operand])[0]
-        });
-        match &scalars.collect::<Regs>()[..] {
-            &[scalar] => self.splat(ty, scalar),
-            scalars => self.combine(ty, scalars),
+        if let [Some(bits)] = lanes {
+            return self.repeated(ty, numeric, bits);
         }
+        let scalar = |lane: &Option<Bits>| match lane {
+            Some(bits) => self.scalar(ty.element(), numeric, bits),
+            None => self.undef(ty.element()),
+        };
+        let scalars: Regs = lanes.iter().map(scalar).collect();
+        self.combine(ty, &scalars)
+    }
+
+    /// `bits` in every lane of `ty`.
+    pub(crate) fn repeated(&mut self, ty: Llt, numeric: Numeric, bits: &Bits) -> Reg {
+        let scalar = self.scalar(ty.element(), numeric, bits);
+        self.splat(ty, scalar)
+    }
+
+    fn scalar(&mut self, ty: Llt, numeric: Numeric, bits: &Bits) -> Reg {
+        debug_assert_eq!(bits.width(), ty.width());
+        let literal = self.f.intern_bits(bits);
+        let is_float = numeric == Numeric::Float && ty.is_scalar();
+        let (opcode, operand) = match is_float.then(|| FloatFormat::of_width(bits.width())).flatten() {
+            Some(format) => (Opcode::G_FCONSTANT, Operand::Float(format, literal)),
+            None => (Opcode::G_CONSTANT, Operand::Int(literal)),
+        };
+        self.merged(opcode, Flags::empty(), &[ty], &[operand])[0]
     }
 
     /// `scalar` in every lane of `ty`; itself if `ty` is no vector.
     pub fn splat(&mut self, ty: Llt, scalar: Reg) -> Reg {
-        if ty.is_scalable() {
+        if !ty.is_vector() && self.f.ty(scalar) == ty {
+            return scalar;
+        } else if ty.is_scalable() {
             return self.value(Opcode::G_SPLAT_VECTOR, ty, &[scalar.into()]);
         }
         let lanes: Regs = smallvec![scalar; ty.lanes() as usize];

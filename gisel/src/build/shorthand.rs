@@ -10,12 +10,12 @@ use crate::mir::{Bits, Flags, IntPredicate, Llt, MemAccess, Opcode, Operand, Reg
 impl Builder<'_> {
     /// The integer or pointer `bits` in every lane of `ty`.
     pub fn constant(&mut self, ty: Llt, bits: Bits) -> Reg {
-        self.lanes(ty, Numeric::Int, &[Some(bits)])
+        self.repeated(ty, Numeric::Int, &bits)
     }
 
     /// The float `bits` in every lane of `ty`.
     pub fn float(&mut self, ty: Llt, bits: Bits) -> Reg {
-        self.lanes(ty, Numeric::Float, &[Some(bits)])
+        self.repeated(ty, Numeric::Float, &bits)
     }
 
     /// `value`, truncated or sign-extended, in every lane of `ty`.

@@ -4,10 +4,11 @@
 //! so that merging never lengthens a live range across blocks or parts a compare from its branch.
 
 use std::hash::BuildHasher;
+use std::hint::select_unpredictable;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::mir::{Block, Function, Inst, Llt, Opcode, Operand, Traits};
+use crate::mir::{Block, Function, Inst, Llt, Opcode, Operand, Predicate, Traits};
 
 /// What an instruction computes, apart from its flags.
 #[derive(Clone, Copy)]
@@ -38,18 +39,23 @@ impl<'a> Computation<'a> {
         let traits = self.opcode.traits();
         let scope = if traits.contains(Traits::CONSTANT) { 0 } else { self.block.as_u32() };
         let mut key = mix(self.opcode.key() << 32 | u64::from(scope), self.results.0.key());
-        let mut rest = self.args;
-        if let ([a, b, tail @ ..], true) = (self.args, traits.contains(Traits::COMMUTATIVE)) {
-            let (a, b) = (word(a), word(b));
-            (key, rest) = (mix(key, a.min(b) << 32 | a.max(b)), tail);
-        }
+        let rest = match self.args {
+            [a, b, rest @ ..] => {
+                let (a, b) = (word(a), word(b));
+                let (first, second) =
+                    select_unpredictable(traits.contains(Traits::COMMUTATIVE) & (a > b), (b, a), (a, b));
+                key = mix(key, first.rotate_left(32) ^ second);
+                rest
+            }
+            rest => rest,
+        };
         for operand in rest {
             key = mix(key, word(operand));
         }
         key
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn equals(&self, other: &Computation<'_>) -> bool {
         let commuted = || match (self.args, other.args) {
             ([a, b, rest @ ..], [c, d, other_rest @ ..]) => (a, b, rest) == (d, c, other_rest),
@@ -69,9 +75,12 @@ fn mix(key: u64, word: u64) -> u64 {
 /// A number that equal operands share.
 #[inline(always)]
 fn word(operand: &Operand) -> u64 {
+    if let Operand::Reg(reg, _) = *operand {
+        return reg.as_u32().into();
+    }
     match *operand {
-        Operand::Reg(reg, _) => reg.as_u32().into(),
         Operand::Int(literal) => literal.payload() as u64,
+        Operand::Predicate(Predicate::Int(predicate)) => predicate as u64,
         Operand::Block(block) => block.as_u32().into(),
         _ => hash(operand),
     }
@@ -103,7 +112,7 @@ impl Twins {
     }
 
     /// Another instruction that computes what `inst` does. Without one, `inst` is remembered.
-    #[inline]
+    #[inline(never)]
     pub(super) fn find_or_remember(&mut self, f: &Function, inst: Inst) -> Option<Inst> {
         let computation = Computation::of(f, inst);
         let entry = self.0.entry(computation.key()).or_insert(inst);

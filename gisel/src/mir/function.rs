@@ -49,7 +49,7 @@ pub enum RegLabel {
     Named(Name),
 }
 
-/// It fills one cache line, and repeats what most questions about a definition end with.
+/// It is as large as a cache line, and repeats what most questions about a definition end with.
 #[derive(Clone, Debug)]
 struct RegData {
     ty: Llt,
@@ -75,14 +75,41 @@ struct InstData {
     args: u32,
     first_access: u32,
     accesses: u32,
-    /// The [`Llt::code`] of the type of its first memory operand; that of no type if it has none.
-    memory_code: u8,
+    memory: Memory,
     debug_location: Text,
     annotations: Text,
     links: layout::Links,
 }
 
+const _: () = assert!(size_of::<RegData>() == 64 && size_of::<InstData>() == 64);
+
+/// What an instruction repeats of its memory operands.
+#[derive(Clone, Copy, Debug, Default)]
+struct Memory {
+    /// The [`Llt::code`] of the type of the first; that of no type if there is none.
+    code: u8,
+    /// Whether there is just one, which is [`MemAccess::is_simple`].
+    is_simple: bool,
+}
+
+impl Memory {
+    #[inline(always)]
+    fn of(accesses: &[MemAccess]) -> Memory {
+        let Some(first) = accesses.first() else { return Memory::default() };
+        // An access of unknown size must not pass for none.
+        let code = if first.ty == Llt::UNTYPED { Llt::COMMON.len() as u8 } else { first.ty.code() };
+        Memory { code, is_simple: accesses.len() == 1 && first.is_simple() }
+    }
+}
+
 impl InstData {
+    #[inline(always)]
+    fn has_effects(&self) -> bool {
+        let traits = self.opcode.traits();
+        traits.intersects(Traits::STORES | Traits::SIDE_EFFECTS)
+            | (traits.contains(Traits::LOADS) & !self.memory.is_simple)
+    }
+
     #[inline]
     fn slots(&self) -> Range<usize> {
         self.first as usize..self.arg_slots().end
@@ -154,10 +181,9 @@ pub struct Function {
     operands: Vec<Operand>,
     /// At least one for each of `operands`.
     use_links: Vec<uses::UseLink>,
-    /// Whether a debug instruction has ever read a register.
+    /// Whether there has ever been a debug instruction.
     has_debug_uses: bool,
-    /// Each physical register that a `COPY` has ever named.
-    copied: Vec<Name>,
+    census: census::Census,
     accesses: Vec<MemAccess>,
     pools: pools::Pools,
     journal: Option<Vec<Change>>,
@@ -222,6 +248,12 @@ impl Function {
     #[inline]
     pub fn ty(&self, reg: Reg) -> Llt {
         self.regs[reg].ty
+    }
+
+    /// The [`Llt::code`] of the type of `reg`.
+    #[inline]
+    pub(crate) fn type_code(&self, reg: Reg) -> usize {
+        usize::from(self.regs[reg].code % 8)
     }
 
     /// Gives `reg` another type.
@@ -358,6 +390,30 @@ impl Function {
         &self.accesses[data.first_access as usize..data.first_access as usize + data.accesses as usize]
     }
 
+    /// The size of the one memory operand of `inst`, unless that is volatile, atomic or of unknown size.
+    #[inline]
+    pub(crate) fn simple_bytes(&self, inst: Inst) -> Option<u32> {
+        const BYTES: [u32; 8] = {
+            let (mut bytes, mut code) = ([0; 8], 0);
+            while code < Llt::COMMON.len() {
+                bytes[code] = Llt::COMMON[code].size().div_ceil(8);
+                code += 1;
+            }
+            bytes
+        };
+        let memory = self.insts[inst].memory;
+        match BYTES[usize::from(memory.code % 8)] {
+            _ if !memory.is_simple => None,
+            0 => self
+                .accesses(inst)
+                .first()
+                .filter(|a| !a.ty.is_scalable())
+                .map(MemAccess::bytes)
+                .filter(|&n| n > 0),
+            bytes => Some(bytes),
+        }
+    }
+
     /// What follows `debug-location`.
     #[inline]
     pub fn debug_location(&self, inst: Inst) -> Text {
@@ -396,17 +452,17 @@ impl Function {
     /// No memory access moves across such an instruction.
     #[inline]
     pub fn has_effects(&self, inst: Inst) -> bool {
-        let traits = self.opcode(inst).traits();
-        traits.intersects(Traits::STORES | Traits::SIDE_EFFECTS)
-            || traits.contains(Traits::LOADS)
-                && !matches!(self.accesses(inst), [access] if access.is_simple())
+        self.insts[inst].has_effects()
     }
 
     /// Whether `inst` can be erased: it has results, nothing uses them, and it does nothing else.
     #[inline(always)]
     pub fn is_dead(&self, inst: Inst) -> bool {
-        self.results(inst).first().is_some_and(|first| self.is_unused(first))
-            && self.is_dead_beyond_first(inst)
+        let data = &self.insts[inst];
+        data.defs > 0
+            && self.is_unused(&self.operands[data.first as usize])
+            && !data.has_effects()
+            && (data.defs == 1 || self.are_results_unused(inst))
     }
 
     #[inline(always)]
@@ -414,9 +470,9 @@ impl Function {
         matches!(*result, Operand::Reg(reg, _) if self.use_count(reg) == 0)
     }
 
-    #[inline(never)]
-    fn is_dead_beyond_first(&self, inst: Inst) -> bool {
-        self.results(inst)[1..].iter().all(|result| self.is_unused(result)) && !self.has_effects(inst)
+    #[cold]
+    fn are_results_unused(&self, inst: Inst) -> bool {
+        self.results(inst).iter().all(|result| self.is_unused(result))
     }
 
     /// The number, label and edges of `block`.

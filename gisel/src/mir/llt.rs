@@ -177,7 +177,7 @@ impl Llt {
 
     /// Its place in [`Self::COMMON`], or else the length of that.
     #[inline]
-    pub(super) fn code(self) -> u8 {
+    pub(crate) fn code(self) -> u8 {
         const CODES: [u8; 32] = {
             let (mut codes, mut code) = ([0; 32], 0);
             while code < Llt::COMMON.len() {

@@ -205,7 +205,6 @@ pub(super) struct Summary {
     /// Where the first two of those are among all operands, and the bits of a [`super::Typing`] that it has.
     pub places: [u8; 2],
     pub typing: u16,
-    pub is_float: bool,
 }
 
 /// Where an instruction's operands show one of its types.
@@ -240,8 +239,7 @@ impl Summary {
             typing |= 7 << (3 * index);
             index += 1;
         }
-        let is_float = matches!(info.kinds, [Kind::Float, ..] | [_, Kind::Float, ..]);
-        Summary { traits: info.traits, typed, places, typing, is_float }
+        Summary { traits: info.traits, typed, places, typing }
     }
 }
 
@@ -319,11 +317,15 @@ impl Opcode {
         shown == info.kinds.len() && matches!(info.arity, Arity::Fixed | Arity::RepeatUses)
     }
 
-    /// Whether it reads or gives a float.
-    #[inline]
-    pub(crate) fn is_float(self) -> bool {
-        self.summary().is_float
-    }
+    /// By row, whether the opcode reads or gives a float.
+    pub(super) const FLOAT_ROWS: [bool; Opcode::COUNT] = {
+        let (mut rows, mut row) = ([false; Opcode::COUNT], 0);
+        while row < Opcode::COUNT {
+            rows[row] = matches!(TABLE[row].kinds, [Kind::Float, ..] | [_, Kind::Float, ..]);
+            row += 1;
+        }
+        rows
+    };
 
     /// Its row number; one more than the last for every opcode outside the table.
     #[inline]

@@ -72,7 +72,7 @@ impl Pass for Combine {
 fn first_sweep(cx: &mut Context<'_>) -> (Vec<Inst>, usize) {
     let (b, turns) = (&mut cx.editor.b, cx.matcher.book().turns());
     let room = b.f.inst_capacity() + 1;
-    let (mut lists, mut ends) = (vec![Inst::NONE; 3 * room + 1], [0, room, 2 * room, 3 * room]);
+    let (mut lists, mut ends) = (vec![Inst::from_u32(0); 3 * room + 1], [0, room, 2 * room, 3 * room]);
     for inst in b.f.insts() {
         let turn = turns[b.f.opcode(inst).row()] as usize;
         lists[ends[turn]] = inst;
@@ -137,53 +137,65 @@ impl Combiner<'_, '_> {
             }
             let (opcode, next) = (b.f.opcode(inst), b.f.next_inst(inst));
             let cause = self.rewrite(inst, opcode, reason);
-            let f = &*self.cx.editor.b.f;
-            if let Some(reason) = reason.for_users()
-                && f.is_live(inst)
-            {
-                let sight = self.cx.matcher.book().sight();
-                for reg in f.result_regs(inst) {
-                    for user in f.users(reg).filter(|&user| sight.reaches(f.opcode(user), f.opcode(inst))) {
-                        self.worklist.push(user, reason);
-                    }
-                }
+            if let Some(reason) = reason.for_users() {
+                self.spread(inst, reason);
             }
-            let Some(cause) = cause else { continue };
-            if opcode.has(Traits::STORES)
-                && let Some(place) = [Some(inst), next].into_iter().flatten().find(|&inst| f.is_live(inst))
-            {
-                accesses_around(f, place).for_each(|access| self.worklist.push(access, Reason::change(0)));
-            }
-            self.rerouted |= f.opcode(inst).has(Traits::TERMINATOR);
-            if f.is_live(inst) {
-                self.worklist.push(inst, Reason::change(0));
-            }
-            self.settle();
-            if let Some(observer) = &mut self.cx.observer {
-                observer.rewrote(cause, inst, self.cx.editor.b.f);
-            }
-            if let Cause::Rule(id, _) = cause {
-                self.burn(id, inst)?;
+            if let Some(cause) = cause {
+                self.follow_up(cause, inst, opcode, next)?;
             }
         }
         Ok(())
     }
 
+    /// Queues the users that can see into `inst`.
+    #[inline(never)]
+    fn spread(&mut self, inst: Inst, reason: Reason) {
+        let (f, sight) = (&*self.cx.editor.b.f, self.cx.matcher.book().sight());
+        for reg in f.result_regs(inst).filter(|_| f.is_live(inst)) {
+            for user in f.users(reg).filter(|&user| sight.reaches(f.opcode(user), f.opcode(inst))) {
+                self.worklist.push(user, reason);
+            }
+        }
+    }
+
+    /// Queues what the rewriting of `inst` may have made possible. It had `opcode`, and stood before `next`.
+    #[inline(never)]
+    fn follow_up(
+        &mut self,
+        cause: Cause,
+        inst: Inst,
+        opcode: Opcode,
+        next: Option<Inst>,
+    ) -> Result<(), Failure> {
+        let f = &*self.cx.editor.b.f;
+        if opcode.has(Traits::STORES)
+            && let Some(place) = [Some(inst), next].into_iter().flatten().find(|&inst| f.is_live(inst))
+        {
+            accesses_around(f, place).for_each(|access| self.worklist.push(access, Reason::change(0)));
+        }
+        self.rerouted |= f.opcode(inst).has(Traits::TERMINATOR);
+        if f.is_live(inst) {
+            self.worklist.push(inst, Reason::change(0));
+        }
+        self.settle();
+        if let Some(observer) = &mut self.cx.observer {
+            observer.rewrote(cause, inst, self.cx.editor.b.f);
+        }
+        if let Cause::Rule(id, _) = cause { self.burn(id, inst) } else { Ok(()) }
+    }
+
     #[inline]
     fn rewrite(&mut self, inst: Inst, opcode: Opcode, reason: Reason) -> Option<Cause> {
         let Context { editor, matcher, observer, .. } = &mut *self.cx;
-        if opcode.index().is_none()
-            || opcode.has(Traits::DEBUG)
-            || observer.as_mut().is_some_and(|o| !o.may_rewrite())
-        {
+        let rules = matcher.book().root(opcode);
+        if !rules.is_open || observer.as_mut().is_some_and(|observer| !observer.may_rewrite()) {
             return None;
         }
-        let rules = matcher.book().root(opcode);
         if reason == Reason::DEMAND {
             return native(editor, rules, inst);
         }
         let f = &*editor.b.f;
-        if Builder::can_fold(opcode)
+        if rules.folds
             && f.arg_regs(inst).all(|arg| Builder::may_be_constant(f.maker(arg)))
             && fold(editor, inst)
         {
@@ -264,13 +276,18 @@ impl Combiner<'_, '_> {
 }
 
 /// Offers `inst` to each native combine that looks at its opcode, until one fires.
-#[inline]
+#[inline(always)]
 fn native(editor: &mut Editor<'_>, rules: &Root, inst: Inst) -> Option<Cause> {
     let natives = &rules.natives;
     if !natives.is_empty() {
         (editor.b.position, editor.b.location) = (Position::Before(inst), editor.b.f.debug_location(inst));
     }
-    natives.iter().find(|(_, native)| (native.apply)(editor, inst)).map(|&(id, _)| Cause::Rule(id, 0))
+    for &(id, native) in natives {
+        if (native.apply)(editor, inst) {
+            return Some(Cause::Rule(id, 0));
+        }
+    }
+    None
 }
 
 /// Replaces `inst` by constants, if its arguments are constants.

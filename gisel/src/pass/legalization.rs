@@ -27,7 +27,9 @@ impl Pass for Legalize {
 
 impl Context<'_> {
     pub(super) fn legalize(&mut self) -> Result<(), Failure> {
-        let Context { editor: Editor { b, analyses, setting }, matcher, target, observer, uncombined } = self;
+        let Context {
+            editor: Editor { b, analyses, setting }, matcher, target, observer, uncombined, ..
+        } = self;
         let Hardware::Table(legality) = setting.hardware else {
             return Err(Failure::Usage(Diagnostic::error(
                 "`legalize` needs a legality table, and this target has none",

@@ -20,6 +20,8 @@ pub use observer::{Cause, Observer};
 pub use pipeline::{Pipeline, standard_pass, standard_pass_names};
 pub use target::{Generic, Target};
 
+use std::sync::OnceLock;
+
 use crate::diagnostic::Diagnostic;
 use crate::mir::Inst;
 use crate::rule::{Editor, Matcher, RuleBook};
@@ -74,6 +76,8 @@ pub struct Context<'a> {
     observer: Option<&'a mut dyn Observer>,
     /// The instructions that have changed since the combiner last ran, if that is known.
     uncombined: Option<Vec<Inst>>,
+    /// Where the selector keeps what holds for all functions with the same CPU features.
+    binding: Option<&'a OnceLock<select::Binding>>,
 }
 
 impl<'a> Context<'a> {
@@ -83,6 +87,6 @@ impl<'a> Context<'a> {
         target: Option<&'a dyn Target>,
         observer: Option<&'a mut dyn Observer>,
     ) -> Self {
-        Context { editor, matcher: Matcher::new(book), target, observer, uncombined: None }
+        Context { editor, matcher: Matcher::new(book), target, observer, uncombined: None, binding: None }
     }
 }

@@ -1,13 +1,13 @@
 //! A target, its rules and a list of passes, ready to run on any number of functions at once.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
 use super::banks::SelectBanks;
 use super::combine::Combine;
 use super::legalization::Legalize;
-use super::select::{Refusal, Select};
+use super::select::{Binding, Refusal, Select};
 use super::{Context, Failure, Observer, Pass, Target};
 use crate::analysis::Analyses;
 use crate::legality::{Legality, Table};
@@ -32,6 +32,7 @@ struct Subtarget {
     features: Features,
     legality: Option<Legality>,
     size: SizeGoal,
+    binding: OnceLock<Binding>,
 }
 
 /// By the address of the attributes, which each entry keeps alive.
@@ -58,7 +59,9 @@ pub struct Pipeline<'a> {
     target: &'a dyn Target,
     book: RuleBook,
     legality: Option<Table>,
-    passes: Vec<&'a dyn Pass>,
+    /// Each with whether it is one of [`STANDARD`].
+    passes: Vec<(&'a dyn Pass, bool)>,
+    selects: bool,
     subtargets: Mutex<ByAttributes>,
     by_features: Mutex<FxHashMap<(Features, SizeGoal), Arc<Subtarget>>>,
     no_attributes: Arc<Attributes>,
@@ -72,23 +75,31 @@ impl<'a> Pipeline<'a> {
 
     /// The default passes with `book` in place of the target's rules.
     pub fn with_rules(target: &'a dyn Target, book: RuleBook) -> Pipeline<'a> {
-        let passes = STANDARD[..if target.instructions().is_some() { STANDARD.len() } else { 1 }].to_vec();
+        let passes = &STANDARD[..if target.instructions().is_some() { STANDARD.len() } else { 1 }];
         let (subtargets, by_features, no_attributes) = Default::default();
         Pipeline {
             target,
             book,
             legality: target.legality().cloned(),
-            passes,
+            passes: Vec::new(),
+            selects: false,
             subtargets,
             by_features,
             no_attributes,
         }
+        .passes(passes.iter().copied())
     }
 
     /// The same with other passes.
     #[must_use]
     pub fn passes(self, passes: impl IntoIterator<Item = &'a dyn Pass>) -> Pipeline<'a> {
-        Pipeline { passes: passes.into_iter().collect(), ..self }
+        let is_standard = |pass: &dyn Pass| {
+            STANDARD
+                .iter()
+                .any(|&standard| std::ptr::addr_eq(standard, pass) && standard.name() == pass.name())
+        };
+        let passes: Vec<_> = passes.into_iter().map(|pass| (pass, is_standard(pass))).collect();
+        Pipeline { selects: passes.iter().any(|(pass, _)| pass.name() == Select.name()), passes, ..self }
     }
 
     /// The same with `table` in place of the target's legality table.
@@ -138,7 +149,7 @@ impl<'a> Pipeline<'a> {
         if f.entry().is_none() || f.header.properties.contains(Properties::FAILED_ISEL) {
             return Ok(());
         }
-        if self.passes.iter().any(|pass| pass.name() == Select.name())
+        if self.selects
             && let Some(need) = self.target.obstacle(module, f)
         {
             return Err(Refusal::new(format!("it needs {need}")).into_failure(f));
@@ -160,16 +171,14 @@ impl<'a> Pipeline<'a> {
             observer => (observer, None),
         };
         let mut cx = Context::new(Editor::new(f, setting), &self.book, Some(self.target), observer);
-        for &pass in &self.passes {
+        cx.binding = Some(&subtarget.binding);
+        for &(pass, is_standard) in &self.passes {
             if let Some(observer) = cx.observer.as_mut().or(bystander.as_mut()) {
                 observer.pass_started(pass.name(), cx.editor.b.f);
             }
             pass.run(&mut cx)?;
             // Only our own passes say what they change.
-            if !STANDARD
-                .iter()
-                .any(|&standard| std::ptr::addr_eq(standard, pass) && standard.name() == pass.name())
-            {
+            if !is_standard {
                 (cx.uncombined, cx.editor.analyses) = (None, Analyses::new(setting.machine));
             }
             cx.editor.b.f.drop_dangling_debug_uses();
@@ -192,7 +201,12 @@ impl<'a> Pipeline<'a> {
             let subtarget =
                 shared.entry((self.target.features(attributes), size)).or_insert_with_key(|(features, _)| {
                     let legality = self.legality.as_ref().map(|table| table.for_features(features));
-                    Arc::new(Subtarget { features: features.clone(), legality, size })
+                    Arc::new(Subtarget {
+                        features: features.clone(),
+                        legality,
+                        size,
+                        binding: OnceLock::new(),
+                    })
                 });
             (Arc::clone(attributes), Arc::clone(subtarget))
         });

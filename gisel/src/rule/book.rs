@@ -10,7 +10,8 @@ use super::forest::{CONSTANT_MAKERS, Forest, Fork};
 use super::sight::{Sight, Turn};
 use super::tree::Tree;
 use super::{Form, Native, Node, NodeId, Pattern, Query, Rule, RuleKind, RuleSet, Subject, Var};
-use crate::mir::{Inst, Name, Opcode, Operand, Reg};
+use crate::build::Builder;
+use crate::mir::{Inst, Name, Opcode, Operand, Reg, Traits};
 
 /// A rule instance or a native combine, by its place in a [`RuleBook`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
@@ -100,6 +101,9 @@ impl<S> Patterns<S> {
 /// The rules that start at one opcode.
 #[derive(Debug, Default)]
 pub(crate) struct Root {
+    /// Whether the combiner may rewrite such an instruction at all, and whether it may fold one.
+    pub(crate) is_open: bool,
+    pub(crate) folds: bool,
     tree: Fork,
     /// Each with the index of its [`Link`].
     filters: Vec<(Filter, usize)>,
@@ -112,6 +116,14 @@ pub(crate) struct Root {
 struct Link {
     code: &'static Code,
     leaves: Vec<Option<u32>>,
+}
+
+/// What one leaf of the compiled selection patterns is in a book.
+#[derive(Debug)]
+pub(crate) struct Linked {
+    pub(crate) leaf: u32,
+    pub(crate) id: RuleId,
+    pub(crate) rule: Arc<Rule>,
 }
 
 /// Rules, ready to be matched.
@@ -128,6 +140,7 @@ pub struct RuleBook {
     links: Vec<Link>,
     /// The one whose selection patterns are in use.
     pattern_link: Option<usize>,
+    linked_patterns: Vec<Option<Linked>>,
     depth: u8,
     sight: Sight,
     turns: [Turn; Opcode::COUNT + 1],
@@ -189,6 +202,7 @@ impl RuleBook {
             lowerings: FxHashMap::default(),
             links: Vec::new(),
             pattern_link: None,
+            linked_patterns: Vec::new(),
             depth: 0,
             sight: Sight::default(),
             turns: [Turn::Never; _],
@@ -217,13 +231,21 @@ impl RuleBook {
         for (name, tree) in trees.matchers {
             book.matcher_mut(name).tree = book.forest.plant(tree);
         }
-        for (opcode, root) in Opcode::all().zip(book.roots.iter()) {
+        for (opcode, root) in Opcode::all().zip(book.roots.iter_mut()) {
+            (root.is_open, root.folds) = (!opcode.has(Traits::DEBUG), Builder::can_fold(opcode));
             book.turns[opcode.row()] = Turn::of(
                 opcode,
                 root.tree != Fork::END || !root.filters.is_empty() || !root.natives.is_empty(),
             );
         }
-        RuleBook { entries, ..book }
+        let linked = |leaf: &Option<u32>| {
+            let (leaf, id) = leaf.map(|leaf| (leaf, book.variant(leaf).rule))?;
+            let Entry::Rule(rule) = &entries[id.index()] else { return None };
+            Some(Linked { leaf, id, rule: Arc::clone(rule) })
+        };
+        let linked_patterns =
+            book.pattern_link.iter().flat_map(|&link| &book.links[link].leaves).map(linked).collect();
+        RuleBook { entries, linked_patterns, ..book }
     }
 
     fn shelve(&mut self, rule: &Rule, id: RuleId, code: Option<(&'static Code, Leaf)>, trees: &mut Trees) {
@@ -316,10 +338,10 @@ impl RuleBook {
         self.matchers.iter().find(|known| known.0 == name).map(|known| known.1).unwrap_or_default()
     }
 
-    /// The book's leaf for each of those of the compiled selection patterns.
+    /// By the leaves of the compiled selection patterns.
     #[inline]
-    pub(crate) fn pattern_leaves(&self) -> &[Option<u32>] {
-        self.pattern_link.map_or(&[], |link| &self.links[link].leaves)
+    pub(crate) fn linked_patterns(&self) -> &[Option<Linked>] {
+        &self.linked_patterns
     }
 
     /// The most definitions through which a combine looks from its root.
@@ -341,12 +363,6 @@ impl RuleBook {
     #[inline]
     pub(super) fn variant(&self, leaf: u32) -> Variant {
         self.variants[leaf as usize]
-    }
-
-    /// The rule that `leaf` is one way round of.
-    #[inline]
-    pub(crate) fn rule_at(&self, leaf: u32) -> RuleId {
-        self.variant(leaf).rule
     }
 
     /// Fills `leaves` with the variants of the combines that may fire at `inst`, best first.

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::plan::{Instruction, Item, Plan, PlannedArg};
 use super::{Action, Bindings, Matcher, NodeId, Origin, Query, Rewrite, RuleId, Setting, Shelf, Subject};
 use crate::analysis::Analyses;
-use crate::build::{Builder, Regs};
+use crate::build::{Builder, Regs, one};
 use crate::mir::{Bits, Function, Inst, Operand, Reg, Slot};
 use crate::semantics::Concrete;
 
@@ -90,7 +90,7 @@ impl Registers<'_> {
     }
 
     pub(super) fn args(&self, f: &mut Function, inst: &Instruction<Concrete>) -> SmallVec<[Operand; 4]> {
-        let operand = |(index, arg): (usize, &PlannedArg)| match *arg {
+        let mut operand = |index, arg: &PlannedArg| match *arg {
             PlannedArg::Reg(origin) => self.get(origin).into(),
             PlannedArg::Imm(value) if inst.opcode.info().use_slot(index) == Slot::Int => {
                 Operand::Int(f.intern_bits(&Bits::from_i64(inst.types[0].width(), value)))
@@ -101,7 +101,11 @@ impl Registers<'_> {
             PlannedArg::Mask(ref mask) => Operand::Mask(f.intern_mask(mask)),
             PlannedArg::Opaque(var) => self.bindings.operand(var),
         };
-        inst.args.iter().enumerate().map(operand).collect()
+        let mut args = SmallVec::new();
+        for (index, arg) in inst.args.iter().enumerate() {
+            args.push(operand(index, arg));
+        }
+        args
     }
 }
 
@@ -113,11 +117,14 @@ fn build(b: &mut Builder<'_>, bindings: &Bindings, rewrite: &Rewrite, plan: &Pla
     for (step, planned) in rewrite.steps.iter().zip(&plan.steps) {
         b.before(bindings.inst(step.site));
         let regs = match &planned.item {
+            Item::Constant(numeric, lanes) if let [bits] = &lanes[..] => {
+                one(b.repeated(planned.results[0], *numeric, bits))
+            }
             Item::Constant(numeric, lanes) => {
                 let lanes: SmallVec<[Option<Bits>; 1]> = lanes.iter().cloned().map(Some).collect();
-                Regs::from_slice(&[b.lanes(planned.results[0], *numeric, &lanes)])
+                one(b.lanes(planned.results[0], *numeric, &lanes))
             }
-            Item::Splat(scalar) => Regs::from_slice(&[b.splat(planned.results[0], registers.get(*scalar))]),
+            Item::Splat(scalar) => one(b.splat(planned.results[0], registers.get(*scalar))),
             Item::Instruction(inst) => {
                 let args = registers.args(b.f, inst);
                 match inst.access {

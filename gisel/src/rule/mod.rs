@@ -33,7 +33,7 @@ pub use bind::Subject;
 #[doc(hidden)]
 pub use bind::{Bindings, Mismatch};
 pub use book::{Entry, RuleBook, RuleId, Shelf};
-pub(crate) use book::{Patterns, Root};
+pub(crate) use book::{Linked, Patterns, Root};
 pub use editor::Editor;
 #[doc(hidden)]
 pub use example::{Example, Expectation, Records};

@@ -143,8 +143,10 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
         plan: &mut Plan<D>,
         wide: bool,
     ) -> Result<Planned<D>, Obstacle> {
-        let results = step.results.iter().map(|id| self.ty(&rewrite.types[id.0 as usize]));
-        let results: SmallVec<[Llt; 2]> = results.collect::<Option<_>>().ok_or(Obstacle::NoValue)?;
+        let mut results = SmallVec::<[Llt; 2]>::new();
+        for id in &step.results {
+            results.push(self.ty(&rewrite.types[id.0 as usize]).ok_or(Obstacle::NoValue)?);
+        }
         let item = match &step.product {
             Product::Constant { value, per_lane, numeric } => {
                 let ty = results[0];
@@ -152,13 +154,14 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
                 if count > 1 && (count != ty.lanes() || ty.is_scalable()) {
                     return Err(Obstacle::DoesNotFit(ty));
                 }
-                let lanes = (0..count).map(|lane| {
+                let mut lanes = SmallVec::new();
+                for lane in 0..count {
                     self.lane = lane;
-                    self.lane_of(value, ty, &mut plan.fits)
-                });
-                let lanes = lanes.collect::<Result<_, _>>();
-                self.lane = 0;
-                Item::Constant(*numeric, lanes?)
+                    let bits = self.lane_of(value, ty, &mut plan.fits);
+                    self.lane = 0;
+                    lanes.push(bits?);
+                }
+                Item::Constant(*numeric, lanes)
             }
             Product::Splat(scalar) => {
                 same(plan.ty(self.env, *scalar), results[0].element())?;

@@ -1,6 +1,8 @@
 //! Addressing modes: `segment:[base + index * scale + displacement]`, for memory operands and for LEA.
 
-use gisel::mir::{Block, Flags, Function, Inst, Opcode, Operand, Referent, Reg, Symbol, Traits};
+use std::ops::Range;
+
+use gisel::mir::{Block, Flags, Function, Inst, Llt, Opcode, Operand, Referent, Reg, Symbol, Traits};
 use gisel::name;
 use gisel::pass::select::{Refusal, Selector};
 
@@ -9,7 +11,7 @@ use super::{number, register, symbols};
 /// The small code model keeps every symbol this far from the end of the range of a displacement.
 const MAX_SYMBOL_OFFSET: i64 = 1 << 24;
 /// The frame layout adds an object's offset to a displacement, so this leaves room for that.
-const MAX_DISPLACEMENT: i64 = 1 << 30;
+const DISPLACEMENTS: Range<i64> = -(1 << 30)..1 << 30;
 /// The most constant additions and casts that one part of an address is followed through.
 const MAX_STEPS: usize = 6;
 
@@ -96,7 +98,7 @@ impl Matcher<'_> {
     #[inline]
     fn displace(&mut self, bytes: i64, scale: i64) -> bool {
         let sum = bytes.checked_mul(scale).and_then(|bytes| bytes.checked_add(self.mode.displacement));
-        let fitting = sum.filter(|sum| (-MAX_DISPLACEMENT..MAX_DISPLACEMENT).contains(sum));
+        let fitting = sum.filter(|sum| DISPLACEMENTS.contains(sum));
         self.mode.displacement = fitting.unwrap_or(self.mode.displacement);
         fitting.is_some()
     }
@@ -264,12 +266,38 @@ pub(super) fn displaced(symbol: Symbol, bytes: i64) -> Option<Symbol> {
 }
 
 /// The address `base + displacement`.
+#[inline]
 pub(super) fn based(base: Operand, displacement: Operand) -> [Operand; 5] {
-    [base, Operand::Imm(1), Operand::no_reg(), displacement, Operand::no_reg()]
+    let none = Operand::no_reg();
+    [base, Operand::Imm(1), none, displacement, none]
+}
+
+/// The address `value` as a register and a displacement, if it is plain that no more can be made of it. Most are so.
+#[inline(always)]
+fn register_and_displacement(f: &Function, root: Inst, value: Reg) -> Option<(Reg, i64)> {
+    let (base, bytes) = match f.def_by(value, Opcode::G_PTR_ADD) {
+        Some(sum) if f.block_of(sum) == f.block_of(root) => {
+            let &[Operand::Reg(base, _), Operand::Reg(term, _)] = f.args(sum) else { return None };
+            (base, f.literal(term)?.to_i64()?)
+        }
+        _ => (value, 0),
+    };
+    let is_opaque = match f.maker(base) {
+        Opcode::G_LOAD | Opcode::PHI | Opcode::G_SELECT => true,
+        Opcode::COPY => !matches!(*f.def_args(base), [Operand::Phys(name, _)] if name == name!("rsp")),
+        _ => false,
+    };
+    (is_opaque && f.ty(value) == Llt::P0 && DISPLACEMENTS.contains(&bytes)).then_some((base, bytes))
 }
 
 pub(super) fn addr(cx: &mut Selector<'_>, args: &[Operand]) -> Result<(), Refusal> {
-    operands(cx, register(args[0])?, false).map(|address| cx.give(&address))
+    let value = register(args[0])?;
+    let address = match register_and_displacement(cx.function(), cx.root(), value) {
+        Some((base, bytes)) => based(cx.register(base, name!("gr64"))?, Operand::Imm(bytes)),
+        None => operands(cx, value, false)?,
+    };
+    cx.give(&address);
+    Ok(())
 }
 
 pub(super) fn sum(cx: &mut Selector<'_>, args: &[Operand]) -> Result<(), Refusal> {

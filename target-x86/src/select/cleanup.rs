@@ -14,11 +14,11 @@ static CONDITIONAL_MOVE: LazyLock<Opcode> = LazyLock::new(|| Opcode::named("CMOV
 /// `f` still calls.
 pub(super) fn finish(f: &mut Function, first_emitted: usize) {
     let (frame_setup, clearing_move) = (OPCODES.frame_setup, *MOVE);
-    let (mut redundant, mut compares) = (Vec::new(), Vec::new());
+    let (mut redundant, mut compares) = (Vec::new(), Vec::with_capacity(f.block_capacity()));
     for inst in f.insts_since(first_emitted) {
         if f.opcode(inst) == clearing_move && is_redundant(f, inst) {
             redundant.push(inst);
-        } else if f.results(inst).is_empty() && compares::is_compare(f, inst) {
+        } else if compares::is_compare(f, inst) {
             compares.push(inst);
         }
     }

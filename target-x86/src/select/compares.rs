@@ -11,16 +11,15 @@ fn writes_flags(operand: &Operand) -> bool {
     matches!(*operand, Operand::Phys(name, mode) if name == name!("eflags") && mode.flags.contains(RegFlags::DEF))
 }
 
-/// Whether `inst` does nothing but set the flags from values that can't change.
+/// Whether `inst` does nothing but set the flags from two values that can't change.
+#[inline]
 pub(super) fn is_compare(f: &Function, inst: Inst) -> bool {
-    let is_fixed = |operand: &Operand| match *operand {
-        Operand::Reg(..) | Operand::Imm(_) => true,
-        Operand::Phys(_, mode) if writes_flags(operand) => !mode.flags.contains(RegFlags::DEAD),
+    match *f.operands(inst) {
+        [Operand::Reg(..), Operand::Reg(..) | Operand::Imm(_), flags @ Operand::Phys(_, mode)] => {
+            !mode.flags.contains(RegFlags::DEAD) && writes_flags(&flags) && f.results(inst).is_empty()
+        }
         _ => false,
-    };
-    f.results(inst).is_empty()
-        && f.args(inst).last().is_some_and(writes_flags)
-        && f.args(inst).iter().all(is_fixed)
+    }
 }
 
 /// Calls and inline assembly may change the flags without saying so.

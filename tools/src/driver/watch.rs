@@ -261,6 +261,9 @@ impl Watcher<'_> {
 impl Observer for Watcher<'_> {
     fn pass_started(&mut self, _: &str, f: &Function) {
         if self.passes == 0 {
+            if self.watch.args.time_passes {
+                self.findings.times.insert((0, "setup".to_owned()), self.start.elapsed());
+            }
             self.findings.instructions = f.insts().filter(|&inst| !f.opcode(inst).has(Traits::DEBUG)).count();
         }
         self.text = self.watch.args.print_changed.map(|_| text::print_body(f)).unwrap_or_default();

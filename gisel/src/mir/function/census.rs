@@ -27,19 +27,51 @@ impl Typing {
     }
 }
 
+/// What a function has ever held.
+#[derive(Clone, Debug)]
+pub(super) struct Census {
+    /// By [`Opcode::row`].
+    opcodes: [bool; Opcode::COUNT + 1],
+    /// The physical registers that a `COPY` has named.
+    copied: Vec<Name>,
+}
+
+impl Default for Census {
+    fn default() -> Census {
+        Census { opcodes: [false; _], copied: Vec::new() }
+    }
+}
+
+impl Census {
+    #[inline(always)]
+    pub(super) fn note(&mut self, opcode: Opcode) {
+        self.opcodes[opcode.row()] = true;
+    }
+}
+
 impl Function {
+    /// Whether some instruction may have `opcode`. A no is certain, and spares a walk.
+    #[inline]
+    pub fn may_have(&self, opcode: Opcode) -> bool {
+        self.census.opcodes[opcode.row()]
+    }
+
+    /// Whether a `COPY` may name the physical register `name`. A no is certain.
+    pub fn may_copy(&self, name: Name) -> bool {
+        self.census.copied.len() == MAX_COPIED || self.census.copied.contains(&name)
+    }
+
     /// The typing of `inst`. It means nothing unless [`Opcode::has_typing`].
     #[inline(always)]
     pub(crate) fn typing(&self, inst: Inst) -> Typing {
         let (data, regs) = (&self.insts[inst], self.regs.as_values_slice());
-        let code = |place: u8| {
-            let operand = self.operands.get(data.first as usize + usize::from(place));
-            let index = operand.and_then(|operand| operand.reg()).map_or(0, Reg::index);
-            regs.get(index).map_or(0, |reg| u16::from(reg.code))
-        };
         let summary = data.opcode.summary();
-        let [first, second] = summary.places.map(code);
-        Typing((first | second << 3 | u16::from(data.memory_code) << 6) & summary.typing)
+        let code = |place: u8| match self.operands.get(data.first as usize + usize::from(place)) {
+            Some(&Operand::Reg(reg, _)) => regs.get(reg.index()).map_or(0, |reg| u16::from(reg.code)),
+            _ => 0,
+        };
+        let [first, second] = summary.places;
+        Typing((code(first) | code(second) << 3 | u16::from(data.memory.code) << 6) & summary.typing)
     }
 
     /// The types of the registers that have a definition; an uncommon one once for each register.
@@ -52,59 +84,59 @@ impl Function {
         common.chain(searched.iter().filter(move |reg| bit(reg) >> rare != 0).map(|reg| reg.ty))
     }
 
-    /// Puts each unconstrained register whose type is one of [`Llt::COMMON`] under the constraint at the same place
-    /// in `constraints`. Returns the others that have a definition and a type or a bank, and whether any register's
-    /// definition has an opcode of which `is_sought` holds.
-    #[inline]
-    pub(crate) fn constrain_by_type(
-        &mut self,
-        constraints: [Constraint; Llt::COMMON.len()],
-        is_sought: impl Fn(Opcode) -> bool,
-    ) -> (Vec<Reg>, bool) {
-        let (mut others, mut is_found) = (Vec::new(), false);
-        for (reg, data) in self.regs.iter_mut() {
-            is_found |= is_sought(data.maker);
-            match (data.constraint, constraints.get(usize::from(data.code))) {
-                (Constraint::None, Some(&constraint)) if constraint != Constraint::None => {
-                    data.constraint = select_unpredictable(data.def.is_some(), constraint, Constraint::None);
-                }
-                _ => others.extend(data.def.map(|_| reg)),
-            }
-        }
-        (others, is_found)
+    /// Whether some instruction may read or give a float.
+    pub(crate) fn may_have_floats(&self) -> bool {
+        self.census.opcodes.iter().zip(&Opcode::FLOAT_ROWS).fold(false, |any, (&held, &is)| any | (held & is))
     }
 
-    /// Takes the type from each register that has a definition, and gives it the class that `class_of` names. Returns
-    /// those for which that names none, and leaves them as they are.
+    /// Puts each unconstrained register whose type is one of [`Llt::COMMON`] under the constraint at the same place
+    /// in `constraints`. Returns the others that have a definition and a type or a bank.
     #[inline]
-    pub(crate) fn replace_types(&mut self, class_of: impl Fn(Reg) -> Option<Name>) -> Vec<Reg> {
+    pub(crate) fn constrain_by_type(&mut self, constraints: [Constraint; Llt::COMMON.len()]) -> Vec<Reg> {
         let mut others = Vec::new();
-        for (reg, data) in self.regs.iter_mut() {
-            let (class, is_defined) = (class_of(reg), data.def.is_some());
+        for (index, data) in self.regs.values_mut().enumerate() {
+            match (data.constraint, constraints.get(usize::from(data.code))) {
+                (Constraint::None, Some(&constraint)) if !matches!(constraint, Constraint::None) => {
+                    data.constraint = select_unpredictable(data.def.is_some(), constraint, Constraint::None);
+                }
+                _ => others.extend(data.def.map(|_| Reg::new(index))),
+            }
+        }
+        others
+    }
+
+    /// Takes the type from each register that has a definition, and gives it the class that its entry of `classes`
+    /// names. Returns those for which that names none, and leaves them as they are.
+    #[inline]
+    pub(crate) fn replace_types(&mut self, classes: impl Iterator<Item = Option<Name>>) -> Vec<Reg> {
+        let (mut others, mut spare) = (Vec::new(), (Llt::UNTYPED, 0, Constraint::None));
+        for (index, (data, class)) in self.regs.values_mut().zip(classes).enumerate() {
+            let is_defined = data.def.is_some();
             if is_defined & class.is_none() {
-                others.push(reg);
+                others.push(Reg::new(index));
                 continue;
             }
-            let classed = (Llt::UNTYPED, 0, class.map_or(Constraint::None, Constraint::Class));
-            (data.ty, data.code, data.constraint) =
-                select_unpredictable(is_defined, classed, (data.ty, data.code, data.constraint));
+            *select_unpredictable(is_defined, &mut data.ty, &mut spare.0) = Llt::UNTYPED;
+            *select_unpredictable(is_defined, &mut data.code, &mut spare.1) = 0;
+            *select_unpredictable(is_defined, &mut data.constraint, &mut spare.2) =
+                class.map_or(Constraint::None, Constraint::Class);
         }
         others
     }
 
     /// Each physical register that a `COPY` names, and maybe some that an erased one named.
     pub(crate) fn copied_registers(&self) -> &[Name] {
-        &self.copied
+        &self.census.copied
     }
 
     #[inline(never)]
     pub(super) fn note_copy(&mut self, inst: Inst) {
         for operand in &self.operands[self.insts[inst].slots()] {
             if let Operand::Phys(name, _) = operand
-                && !self.copied.contains(name)
-                && self.copied.len() < MAX_COPIED
+                && !self.census.copied.contains(name)
+                && self.census.copied.len() < MAX_COPIED
             {
-                self.copied.push(*name);
+                self.census.copied.push(*name);
             }
         }
     }

@@ -1,8 +1,8 @@
 //! Inserting, changing and erasing instructions, and the journal that tells a pass what happened.
 
 use super::layout::{Links, Position};
-use super::{Function, InstData};
-use crate::mir::{Block, Flags, Inst, Literal, Llt, MemAccess, Opcode, Operand, Reg, Text};
+use super::{Function, InstData, Memory};
+use crate::mir::{Block, Flags, Inst, Literal, MemAccess, Opcode, Operand, Reg, RegMode, Text, Traits};
 
 /// An instruction that is about to be inserted.
 #[derive(Clone, Copy, Debug)]
@@ -65,19 +65,11 @@ pub enum Change {
     LostUse(Reg),
 }
 
-#[inline]
-fn memory_code(accesses: &[MemAccess]) -> u8 {
-    // An access of unknown size must not pass for none.
-    let code = |access: &MemAccess| {
-        if access.ty == Llt::UNTYPED { Llt::COMMON.len() as u8 } else { access.ty.code() }
-    };
-    accesses.first().map_or(0, code)
-}
-
 impl Function {
     /// Brings up to date what the function repeats of the operands of `inst`.
     #[inline(always)]
     pub(super) fn note(&mut self, inst: Inst, opcode: Opcode) {
+        self.census.note(opcode);
         match opcode {
             Opcode::G_CONSTANT | Opcode::G_FCONSTANT => self.note_constant(inst),
             Opcode::COPY => self.note_copy(inst),
@@ -114,12 +106,14 @@ impl Function {
             args: spec.args.len() as u32,
             first_access: self.accesses.len() as u32,
             accesses: spec.accesses.len() as u32,
-            memory_code: memory_code(spec.accesses),
+            memory: Memory::of(spec.accesses),
             debug_location: spec.debug_location,
             annotations: spec.annotations,
             links: Links::default(),
         });
-        spec.accesses.iter().for_each(|&access| self.accesses.push(access));
+        for access in spec.accesses {
+            self.accesses.push(*access);
+        }
         self.add_operands(inst, spec.opcode, spec.results, spec.args);
         self.link(inst, position);
         self.record(Change::Inserted(inst));
@@ -133,18 +127,26 @@ impl Function {
         self.remember(inst);
     }
 
-    /// The same, adding to `orphans` each generic instruction that defines an argument which now has no use.
-    #[inline(always)]
-    pub(crate) fn erase_into(&mut self, inst: Inst, orphans: &mut Vec<Inst>) {
-        self.detach_operands_with(inst, |reg| {
-            if (reg.uses.is_empty() & reg.maker.is_generic())
-                && let Some(def) = reg.def.expand()
-            {
-                orphans.push(def);
-            }
-        });
-        self.unlink(inst);
-        self.remember(inst);
+    /// The same, and erases each generic instruction that so dies. `orphans` is scratch space.
+    #[inline(never)]
+    pub(crate) fn erase_with_orphans(&mut self, mut inst: Inst, orphans: &mut Vec<Inst>) {
+        loop {
+            self.detach_operands_with(inst, |reg| {
+                if (reg.uses.is_empty() & reg.maker.is_generic())
+                    && let Some(def) = reg.def.expand()
+                {
+                    orphans.push(def);
+                }
+            });
+            self.unlink(inst);
+            self.remember(inst);
+            inst = loop {
+                let Some(orphan) = orphans.pop() else { return };
+                if self.is_live(orphan) && self.is_dead(orphan) {
+                    break orphan;
+                }
+            };
+        }
     }
 
     /// Replaces argument `index`.
@@ -152,6 +154,15 @@ impl Function {
     pub fn set_arg(&mut self, inst: Inst, index: usize, operand: impl Into<Operand>) {
         assert!(index < self.args(inst).len());
         self.set_operand(inst, self.insts[inst].defs + index as u32, operand.into());
+    }
+
+    /// Replaces the mode of argument `index`, if that is a physical register.
+    #[inline]
+    pub(crate) fn set_physical_mode(&mut self, inst: Inst, index: usize, mode: RegMode) {
+        if let Operand::Phys(_, own) = &mut self.operands[self.insts[inst].arg_slots()][index] {
+            *own = mode;
+            self.record(Change::Modified(inst));
+        }
     }
 
     /// Replaces result `index`.
@@ -163,9 +174,15 @@ impl Function {
     fn set_operand(&mut self, inst: Inst, index: u32, operand: Operand) {
         let slot = self.insts[inst].first + index;
         let (opcode, is_result) = (self.opcode(inst), index < self.insts[inst].defs);
-        self.detach(inst, opcode, slot, is_result, &mut |_| {});
-        self.operands[slot as usize] = operand;
-        self.attach(inst, opcode, slot, operand, is_result);
+        let (old, debug) =
+            (std::mem::replace(&mut self.operands[slot as usize], operand), opcode.has(Traits::DEBUG));
+        if let Some((reg, _)) = self.lists().0.detach(inst, slot, &old, is_result, debug) {
+            self.record(Change::LostUse(reg));
+        }
+        match operand {
+            Operand::Reg(reg, _) if is_result => self.regs[reg].define(inst, opcode),
+            _ => self.lists().0.attach(inst, opcode, slot, &operand, debug),
+        }
         self.note(inst, opcode);
         self.record(Change::Modified(inst));
     }
@@ -203,7 +220,7 @@ impl Function {
     pub fn set_accesses(&mut self, inst: Inst, accesses: &[MemAccess]) {
         let data = &mut self.insts[inst];
         (data.first_access, data.accesses) = (self.accesses.len() as u32, accesses.len() as u32);
-        data.memory_code = memory_code(accesses);
+        data.memory = Memory::of(accesses);
         self.accesses.extend_from_slice(accesses);
         self.record(Change::Modified(inst));
     }

@@ -4,12 +4,14 @@
 use std::hint::select_unpredictable;
 use std::iter::successors;
 
+use cranelift_entity::EntityRef;
+
 use super::{Change, Function, RegData};
 use crate::mir::{Inst, Literal, Opcode, Operand, Reg, RegFlags, Traits};
 
 const END: u32 = u32::MAX;
 /// How many links are made ahead of their operands.
-const SPARE_LINKS: usize = 64;
+const SPARE_LINKS: usize = 128;
 
 /// The heads of a register's lists: real uses, then debug uses.
 #[derive(Clone, Debug)]
@@ -84,17 +86,32 @@ impl Function {
 
     /// Makes every reader of `old` read `new`.
     pub fn replace_uses(&mut self, old: Reg, new: Reg) {
-        if old != new {
-            for debug in [false, true].into_iter().take(1 + usize::from(self.has_debug_uses)) {
-                self.rewrite_uses(old, debug, |operand| match operand {
-                    Operand::Reg(_, mut mode) => {
-                        mode.flags.remove(RegFlags::KILLED);
-                        Operand::Reg(new, mode)
-                    }
-                    other => other,
-                });
+        if old == new {
+            return;
+        }
+        self.move_uses(old, new, false);
+        if self.has_debug_uses {
+            self.move_uses(old, new, true);
+        }
+        self.record(Change::LostUse(old));
+    }
+
+    #[inline(always)]
+    fn move_uses(&mut self, old: Reg, new: Reg, debug: bool) {
+        let list = &mut self.regs[old].uses;
+        let mut slot = std::mem::replace(&mut list.heads[usize::from(debug)], END);
+        list.count *= u32::from(debug);
+        while slot != END {
+            let UseLink { inst, next, .. } = self.use_links[slot as usize];
+            if let Operand::Reg(reg, mode) = &mut self.operands[slot as usize] {
+                *reg = new;
+                mode.flags.remove(RegFlags::KILLED);
             }
-            self.record(Change::LostUse(old));
+            self.lists().0.link(inst, new, slot, debug);
+            if !debug {
+                self.record(Change::Modified(inst));
+            }
+            slot = next;
         }
     }
 
@@ -103,29 +120,19 @@ impl Function {
         if !self.has_debug_uses {
             return;
         }
-        for reg in self.regs() {
-            if self.regs[reg].uses.heads[1] != END && self.def(reg).is_none() {
-                self.rewrite_uses(reg, true, |_| Operand::no_reg());
+        for data in self.regs.values_mut().filter(|data| data.def.is_none()) {
+            let mut slot = std::mem::replace(&mut data.uses.heads[1], END);
+            while slot != END {
+                self.operands[slot as usize] = Operand::no_reg();
+                slot = self.use_links[slot as usize].next;
             }
         }
     }
 
-    fn rewrite_uses(&mut self, reg: Reg, debug: bool, rewrite: impl Fn(Operand) -> Operand) {
-        loop {
-            let slot = self.regs[reg].uses.heads[usize::from(debug)];
-            if slot == END {
-                return;
-            }
-            self.unlink_use(reg, slot, debug);
-            let (inst, operand) = (self.use_links[slot as usize].inst, rewrite(self.operands[slot as usize]));
-            self.operands[slot as usize] = operand;
-            if let Some(new) = operand.reg() {
-                self.link_use(inst, new, slot, debug);
-            }
-            if !debug {
-                self.record(Change::Modified(inst));
-            }
-        }
+    #[inline(always)]
+    pub(super) fn lists(&mut self) -> (Lists<'_>, &[Operand], &mut Option<Vec<Change>>) {
+        let lists = Lists { regs: self.regs.values_mut().into_slice(), links: &mut self.use_links };
+        (lists, &self.operands, &mut self.journal)
     }
 
     /// Appends the operands of `inst` to the pool.
@@ -133,97 +140,106 @@ impl Function {
     pub(super) fn add_operands(&mut self, inst: Inst, opcode: Opcode, results: &[Operand], args: &[Operand]) {
         for &result in results {
             self.operands.push(result);
-            self.attach(inst, opcode, 0, result, true);
+            if let Operand::Reg(reg, _) = result {
+                self.regs[reg].define(inst, opcode);
+            }
         }
-        let first = self.operands.len() as u32;
+        let (first, debug) = (self.operands.len() as u32, opcode.has(Traits::DEBUG));
         self.operands.extend_from_slice(args);
         if self.use_links.len() < self.operands.len() {
-            self.use_links.resize(self.operands.len() + SPARE_LINKS, UseLink::UNUSED);
+            self.add_links();
         }
-        for (slot, &arg) in (first..).zip(args) {
-            self.attach(inst, opcode, slot, arg, false);
+        self.has_debug_uses |= debug;
+        let mut lists = self.lists().0;
+        for (slot, arg) in (first..).zip(args) {
+            lists.attach(inst, opcode, slot, arg, debug);
         }
         self.note(inst, opcode);
+    }
+
+    #[cold]
+    fn add_links(&mut self) {
+        self.use_links.resize(self.operands.len() + SPARE_LINKS, UseLink::UNUSED);
     }
 
     /// Takes the operands of `inst` out of their lists, and shows `lost` each register that loses a real use.
     #[inline(always)]
     pub(super) fn detach_operands_with(&mut self, inst: Inst, mut lost: impl FnMut(&RegData)) {
         let data = &self.insts[inst];
-        let (opcode, results, args) = (data.opcode, data.result_slots(), data.arg_slots());
-        for slot in results {
-            self.detach(inst, opcode, slot as u32, true, &mut lost);
-        }
-        for slot in args {
-            self.detach(inst, opcode, slot as u32, false, &mut lost);
+        let (debug, slots, first_arg) =
+            (data.opcode.has(Traits::DEBUG), data.slots(), data.first + data.defs);
+        let (mut lists, operands, journal) = self.lists();
+        for (slot, operand) in (slots.start as u32..).zip(&operands[slots]) {
+            if let Some((reg, data)) = lists.detach(inst, slot, operand, slot < first_arg, debug) {
+                lost(data);
+                if let Some(journal) = journal {
+                    journal.push(Change::LostUse(reg));
+                }
+            }
         }
     }
+}
 
-    /// Enters `operand`, which is at `slot` and belongs to `inst`, as its register's definition or as a use.
+impl RegData {
     #[inline(always)]
-    pub(super) fn attach(
-        &mut self,
-        inst: Inst,
-        opcode: Opcode,
-        slot: u32,
-        operand: Operand,
-        is_result: bool,
-    ) {
-        let Operand::Reg(reg, mode) = operand else { return };
-        if is_result || mode.flags.contains(RegFlags::DEF) {
-            let data = &mut self.regs[reg];
-            (data.def, data.maker, data.literal) = (inst.into(), opcode, Literal::NONE);
-        } else if opcode.has(Traits::DEBUG) {
-            self.has_debug_uses = true;
-            self.link_use(inst, reg, slot, true);
-        } else {
-            self.link_use(inst, reg, slot, false);
+    pub(super) fn define(&mut self, inst: Inst, opcode: Opcode) {
+        (self.def, self.maker, self.literal) = (inst.into(), opcode, Literal::NONE);
+    }
+}
+
+/// What use lists are made of. As slices, they stay in machine registers through a loop that writes to them.
+pub(super) struct Lists<'f> {
+    regs: &'f mut [RegData],
+    links: &'f mut [UseLink],
+}
+
+impl Lists<'_> {
+    /// Enters `arg`, which is at `slot` and belongs to `inst`, as a use or as its register's definition.
+    #[inline(always)]
+    pub(super) fn attach(&mut self, inst: Inst, opcode: Opcode, slot: u32, arg: &Operand, debug: bool) {
+        match *arg {
+            Operand::Reg(reg, mode) if mode.flags.contains(RegFlags::DEF) => {
+                self.regs[reg.index()].define(inst, opcode)
+            }
+            Operand::Reg(reg, _) => self.link(inst, reg, slot, debug),
+            _ => {}
         }
     }
 
-    /// Undoes [`Self::attach`].
+    /// Undoes that, or the entering of a result. Returns the register if it has lost a real use.
     #[inline(always)]
     pub(super) fn detach(
         &mut self,
         inst: Inst,
-        opcode: Opcode,
         slot: u32,
+        operand: &Operand,
         is_result: bool,
-        lost: &mut impl FnMut(&RegData),
-    ) {
-        let Operand::Reg(reg, mode) = self.operands[slot as usize] else { return };
+        debug: bool,
+    ) -> Option<(Reg, &RegData)> {
+        let Operand::Reg(reg, mode) = *operand else { return None };
+        let (data, links) = (&mut self.regs[reg.index()], &mut *self.links);
         if is_result || mode.flags.contains(RegFlags::DEF) {
-            let data = &mut self.regs[reg];
             if data.def == inst.into() {
                 (data.def, data.maker, data.literal) = (None.into(), Opcode::NONE, Literal::NONE);
             }
-        } else if opcode.has(Traits::DEBUG) {
-            self.unlink_use(reg, slot, true);
-        } else {
-            lost(self.unlink_use(reg, slot, false));
-            self.record(Change::LostUse(reg));
+            return None;
         }
-    }
-
-    #[inline(always)]
-    fn link_use(&mut self, inst: Inst, reg: Reg, slot: u32, debug: bool) {
-        let (list, links) = (&mut self.regs[reg].uses, &mut self.use_links[..]);
-        list.count += u32::from(!debug);
-        let next = std::mem::replace(&mut list.heads[usize::from(debug)], slot);
-        // Without a neighbour, the link takes the write itself.
-        links[select_unpredictable(next == END, slot, next) as usize].previous = slot;
-        links[slot as usize] = UseLink { inst, previous: END, next };
-    }
-
-    #[inline(always)]
-    fn unlink_use(&mut self, reg: Reg, slot: u32, debug: bool) -> &RegData {
-        let (data, links) = (&mut self.regs[reg], &mut self.use_links[..]);
         let UseLink { previous, next, .. } = links[slot as usize];
         data.uses.count -= u32::from(!debug);
         let head = &mut data.uses.heads[usize::from(debug)];
         *head = select_unpredictable(previous == END, next, *head);
         links[select_unpredictable(previous == END, slot, previous) as usize].next = next;
         links[select_unpredictable(next == END, slot, next) as usize].previous = previous;
-        data
+        (!debug).then_some((reg, data))
+    }
+
+    #[inline(always)]
+    fn link(&mut self, inst: Inst, reg: Reg, slot: u32, debug: bool) {
+        let list = &mut self.regs[reg.index()].uses;
+        list.count += u32::from(!debug);
+        let next = std::mem::replace(&mut list.heads[usize::from(debug)], slot);
+        // Without a neighbour, the link takes the write itself.
+        self.links[select_unpredictable(next == END, slot, next) as usize].previous = slot;
+        self.links[slot as usize] = UseLink { inst, previous: END, next };
     }
 }

@@ -59,16 +59,15 @@ impl Pass for SelectBanks {
 
 /// Gives a bank to every typed register of `f` that has no class.
 fn assign_banks(f: &mut Function, set: &InstructionSet) -> Result<(), Refusal> {
-    let usual = |ty| home(set, ty).filter(|_| ty != Llt::UNTYPED);
     let constraints =
-        Llt::COMMON.map(|ty| usual(ty).map_or(Constraint::None, |(bank, _)| Constraint::Bank(bank)));
-    let (others, mut has_floats) = f.constrain_by_type(constraints, Opcode::is_float);
+        set.common_homes().map(|home| home.map_or(Constraint::None, |home| Constraint::Bank(home.bank)));
+    let (others, mut has_floats) = (f.constrain_by_type(constraints), f.may_have_floats());
     let mut given = Vec::new();
     for reg in others {
         match (f.constraint(reg), f.ty(reg), f.def(reg)) {
             (Constraint::None, ty, Some(def)) if ty != Llt::UNTYPED => {
                 let homeless = || Refusal::new(format!("no register holds a value of type {ty}")).at(def);
-                f.set_constraint(reg, Constraint::Bank(usual(ty).ok_or_else(homeless)?.0));
+                f.set_constraint(reg, Constraint::Bank(set.home(ty).ok_or_else(homeless)?.bank));
                 has_floats |= ty.is_vector();
             }
             (Constraint::Bank(name), ..) if set.class_named(name).is_some() => {
@@ -82,37 +81,16 @@ fn assign_banks(f: &mut Function, set: &InstructionSet) -> Result<(), Refusal> {
         set.class_of_register(name).is_some_and(|class| set.class(class).bank == set.float_bank)
     };
     if has_floats || f.copied_registers().iter().any(is_float) {
-        let mut known = (Llt::UNTYPED, false);
         let is_open = |&reg: &Reg| {
-            if !f.ty(reg).is_scalar()
-                || f.def(reg).is_none()
-                || !matches!(f.constraint(reg), Constraint::Bank(_))
-            {
-                return false;
-            } else if f.ty(reg) != known.0 {
-                known = (f.ty(reg), usual(f.ty(reg)).is_some_and(|(_, is_open)| is_open));
-            }
-            known.1 && given.binary_search(&reg).is_err()
+            set.home(f.ty(reg)).is_some_and(|home| home.is_open)
+                && f.def(reg).is_some()
+                && matches!(f.constraint(reg), Constraint::Bank(_))
+                && given.binary_search(&reg).is_err()
         };
         infer(f, set, &f.regs().filter(is_open).collect::<Vec<_>>());
     }
     f.header.properties |= Properties::REG_BANK_SELECTED;
     Ok(())
-}
-
-/// The usual bank of `ty`, and whether the floating-point bank could take its place.
-fn home(set: &InstructionSet, ty: Llt) -> Option<(Name, bool)> {
-    let holds = |bank| set.class_for(bank, ty.size()).is_some();
-    match (holds(set.integer_bank), holds(set.float_bank)) {
-        _ if ty.is_scalable() => None,
-        (_, true) if ty.is_vector() => Some((set.float_bank, false)),
-        (true, floats) => {
-            Some((set.integer_bank, floats && ty.is_scalar() && set.float_bank != set.integer_bank))
-        }
-        (false, _) => {
-            set.classes.iter().map(|class| class.bank).find(|&bank| holds(bank)).map(|b| (b, false))
-        }
-    }
 }
 
 /// What `inst` asks of its operand `index`, counting results first.

@@ -68,13 +68,14 @@ impl<'a, 'f> Legalizer<'a, 'f> {
         host: &'a mut dyn Host,
         inst_count: usize,
     ) -> Self {
+        let room = b.f.inst_capacity() + 64;
         Legalizer {
             fuel: BASE_FUEL + FUEL_PER_INST * inst_count,
             b,
             legality,
             runtime,
             host,
-            lineage: SecondaryMap::new(),
+            lineage: SecondaryMap::with_capacity(room),
             deferred: Vec::new(),
             loops: Vec::new(),
             demoted: Vec::new(),
@@ -82,9 +83,9 @@ impl<'a, 'f> Legalizer<'a, 'f> {
             last_phis: SecondaryMap::new(),
             work: Vec::new(),
             recheck: Vec::new(),
-            suspects: Vec::new(),
-            changes: Vec::new(),
-            touched: Vec::new(),
+            suspects: Vec::with_capacity(64),
+            changes: Vec::with_capacity(32),
+            touched: Vec::with_capacity(64),
         }
     }
 
@@ -215,6 +216,11 @@ impl<'a, 'f> Legalizer<'a, 'f> {
         }
         self.changes = changes;
         Ok(())
+    }
+
+    /// Lets an observer hear the table's decision on `inst`, which has been made legal in place.
+    pub(super) fn ask_again(&mut self, inst: Inst) {
+        self.recheck.extend(self.host.is_watched().then_some(inst));
     }
 
     /// Has the next sweep erase `inst`, unless something still uses it. It then waits again.

@@ -1,7 +1,7 @@
 //! `Widen`: computing with wider scalars or lanes.
 
 use super::{Legalizer, Refusal};
-use crate::mir::{Bits, Flags, Inst, IntPredicate, Kind, Llt, Opcode, Reg};
+use crate::mir::{Bits, Flags, Inst, IntPredicate, Kind, Literal, Llt, Opcode, Operand, Reg};
 
 /// How to extend the operands at type index `index` so that the low bits of the result stay the same.
 fn extension(opcode: Opcode, index: u8) -> Option<Opcode> {
@@ -122,7 +122,7 @@ impl Legalizer<'_, '_> {
         let extend = match (opcode, index, opcode.info().kinds[usize::from(index)]) {
             (O::G_FLDEXP | O::G_STRICT_FLDEXP, 1, _) if narrows => {
                 let clamp = |this: &mut Self, exponent| {
-                    this.b.value(O::G_TRUNC_SSAT_S, ty, &[crate::mir::Operand::from(exponent)])
+                    this.b.value(O::G_TRUNC_SSAT_S, ty, &[Operand::from(exponent)])
                 };
                 return Some(self.retype(inst, opcode, (index, ty), clamp, |_, _, value| value));
             }
@@ -139,6 +139,9 @@ impl Legalizer<'_, '_> {
                 {
                     return Some(Err(format!("a {ty} can't hold its amount").into()));
                 }
+                if self.retype_constant_amount(inst, types[0], ty) {
+                    return Some(Ok(()));
+                }
                 O::G_ZEXT
             }
             _ => return None,
@@ -149,6 +152,25 @@ impl Legalizer<'_, '_> {
             false => this.resize(extend, old.width(), value),
         };
         Some(self.retype(inst, opcode, (index, ty), |this, arg| this.resize(extend, width, arg), leave))
+    }
+
+    /// Gives a shift of a `shifted` a new constant of type `ty` for its amount, if that makes it legal. Most shifts
+    /// need just that, and their readers are then left alone.
+    fn retype_constant_amount(&mut self, inst: Inst, shifted: Llt, ty: Llt) -> bool {
+        let (f, opcode) = (&*self.b.f, self.b.f.opcode(inst));
+        let &[_, Operand::Reg(amount, _)] = f.args(inst) else { return false };
+        let amount = f.literal(amount).and_then(Literal::to_i64);
+        let Some(amount) = amount.filter(|amount| (0..shifted.width().into()).contains(amount)) else {
+            return false;
+        };
+        if !self.is_legal(opcode, &[shifted, ty]) {
+            return false;
+        }
+        let amount = self.b.int(ty, amount);
+        self.b.f.set_arg(inst, 1, amount);
+        self.b.f.set_flags(inst, self.b.f.flags(inst) - Flags::POISON);
+        self.ask_again(inst);
+        true
     }
 
     /// Computes in a wider format and rounds again. The table must choose one where that is exact.

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::{Refusal, Selector};
 use crate::mir::{Flags, Inst, Opcode, Operand, Reg};
 use crate::rule::Value;
-use crate::rule::selection::{Input, Node, Program};
+use crate::rule::selection::{Input, Instruction, Node, Program};
 
 /// The most readers that a value may have for `Gives` to move its definition.
 const MAX_MOVED_USES: u32 = 32;
@@ -25,6 +25,7 @@ type Named = SmallVec<[Operand; 4]>;
 
 impl Selector<'_> {
     /// Emits the instructions of `application`, so that they define `results`.
+    #[inline(always)]
     pub(super) fn apply(&mut self, application: &Application<'_>, results: &[Reg]) -> Result<(), Refusal> {
         let mark = self.operands.len();
         self.run(application, &application.program.body, &mut Named::new(), results)?;
@@ -49,6 +50,7 @@ impl Selector<'_> {
         self.convert(value, class, Some(preferred))
     }
 
+    #[inline(always)]
     fn register_at(&self, index: usize) -> Result<Reg, Refusal> {
         let reg = self.operands.get(index).and_then(|operand| operand.reg());
         reg.ok_or_else(|| Refusal::new("a pattern gave no register where one is needed"))
@@ -76,6 +78,7 @@ impl Selector<'_> {
         }
     }
 
+    #[cold]
     fn computed_operand(&mut self, input: Input) -> Result<Operand, Refusal> {
         match input {
             Input::Computed(index) if let Value::Bits(bits) = &self.matches.computed[index as usize] => {
@@ -88,22 +91,63 @@ impl Selector<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn run_each(&mut self, app: &Application<'_>, nodes: &[Node], named: &mut Named) -> Result<(), Refusal> {
         for node in nodes {
             // Most are inputs, which are not worth a call.
-            if let Node::Input(input) = *node {
-                let operand = self.operand(app, input)?;
-                self.operands.push(operand);
-            } else {
-                self.run(app, node, named, &[])?;
+            match node {
+                &Node::Input(input) => {
+                    let operand = self.operand(app, input)?;
+                    self.operands.push(operand);
+                }
+                Node::Access(inputs)
+                    if let [only] = inputs[..]
+                        && let Some(inst) = self.matches.inputs[app.first_input + only].inst(self.f) =>
+                {
+                    self.access(inst)?
+                }
+                _ => self.run_other(app, node, named, &[])?,
             }
         }
         Ok(())
     }
 
     /// Pushes the operands that `node` gives. Where it can, it makes them in the registers `into`.
+    #[inline(always)]
     fn run(
+        &mut self,
+        app: &Application<'_>,
+        node: &Node,
+        named: &mut Named,
+        into: &[Reg],
+    ) -> Result<(), Refusal> {
+        match node {
+            Node::Instruction(call) => self.run_instruction(app, call, named, into.first().copied()),
+            _ => self.run_other(app, node, named, into),
+        }
+    }
+
+    #[inline(never)]
+    fn run_instruction(
+        &mut self,
+        app: &Application<'_>,
+        call: &Instruction,
+        named: &mut Named,
+        into: Option<Reg>,
+    ) -> Result<(), Refusal> {
+        let mark = self.mark();
+        self.run_each(app, &call.args, named)?;
+        let choice = self.matches.choices[app.first_choice + call.site];
+        if choice.swapped {
+            self.operands.swap(mark.operands, mark.operands + 1);
+        }
+        let inherited = Flags::FAST_MATH | Flags::NSW | Flags::NUW | Flags::UNPREDICTABLE;
+        let flags = if call.inherits_flags { self.f.flags(app.matched) & inherited } else { Flags::empty() };
+        self.build(&self.set.forms[choice.form as usize], mark, true, flags, into)
+    }
+
+    #[inline(never)]
+    fn run_other(
         &mut self,
         app: &Application<'_>,
         node: &Node,
@@ -115,23 +159,7 @@ impl Selector<'_> {
             Node::Input(input) => self.operand(app, *input)?,
             Node::Number(value) => Operand::Imm(*value),
             Node::Named(index) => *named.get(*index).ok_or_else(|| Refusal::new("a `Let` was skipped"))?,
-            Node::Instruction { site, args, inherits_flags } => {
-                self.run_each(app, args, named)?;
-                let choice = self.matches.choices[app.first_choice + site];
-                if choice.swapped {
-                    self.operands.swap(mark.operands, mark.operands + 1);
-                }
-                let inherited = Flags::FAST_MATH | Flags::NSW | Flags::NUW | Flags::UNPREDICTABLE;
-                let flags =
-                    if *inherits_flags { self.f.flags(app.matched) & inherited } else { Flags::empty() };
-                return self.build(
-                    &self.set.forms[choice.form as usize],
-                    mark,
-                    true,
-                    flags,
-                    into.first().copied(),
-                );
-            }
+            Node::Instruction(call) => return self.run_instruction(app, call, named, into.first().copied()),
             Node::Native(native, args) => {
                 self.run_each(app, args, named)?;
                 let args = SmallVec::<[Operand; 6]>::from_slice(&self.operands[mark.operands..]);

@@ -52,42 +52,51 @@ impl Chooser<'_> {
             let Some(choice) = self.form(program, site, inputs) else { return false };
             choices.push(choice);
         }
-        let is_available = |inst| inst == self.root || self.can_fold(inst);
-        program.accesses.iter().all(|&input| inputs[input].inst(self.f).is_some_and(is_available))
+        for &input in &program.accesses {
+            if !inputs[input].inst(self.f).is_some_and(|inst| inst == self.root || self.can_fold(inst)) {
+                return false;
+            }
+        }
+        true
     }
 
+    /// The type that chooses among a site's forms, with its [`Llt::code`] and its register's constraint.
     #[inline(always)]
-    fn key(&self, key: Key, inputs: &[Input]) -> (Llt, Constraint) {
+    fn key(&self, key: Key, inputs: &[Input]) -> (Llt, usize, Constraint) {
         let first_reg = |inst| self.f.operands(inst).iter().find_map(|operand| operand.reg());
         let reg = match key {
             Key::Root => first_reg(self.matched),
             Key::Input(input) => match inputs[input] {
                 Input::Operand(operand) => operand.reg(),
-                Input::Type(ty) => return (ty.to_integer(), Constraint::None),
+                Input::Type(ty) => return (ty, ty.code().into(), Constraint::None),
                 Input::Inst(inst) => first_reg(inst),
                 Input::Computed(_) => None,
             },
         };
-        reg.map_or((Llt::UNTYPED, Constraint::None), |reg| {
-            (self.f.ty(reg).to_integer(), self.f.constraint(reg))
-        })
-    }
-
-    #[inline]
-    fn allows(&self, constraint: Constraint, bank: Name) -> bool {
-        match constraint {
-            Constraint::Bank(own) => own == bank,
-            Constraint::Class(name) => {
-                self.set.class_named(name).is_none_or(|class| self.set.class(class).bank == bank)
-            }
-            Constraint::None => true,
+        match reg {
+            Some(reg) => (self.f.ty(reg), self.f.type_code(reg), self.f.constraint(reg)),
+            None => (Llt::UNTYPED, 0, Constraint::None),
         }
     }
 
     #[inline(always)]
+    fn allows(&self, constraint: Constraint, bank: Name) -> bool {
+        match constraint {
+            Constraint::Bank(own) => own == bank,
+            Constraint::Class(name) => self.is_class_in(name, bank),
+            Constraint::None => true,
+        }
+    }
+
+    #[cold]
+    fn is_class_in(&self, class: Name, bank: Name) -> bool {
+        self.set.class_named(class).is_none_or(|class| self.set.class(class).bank == bank)
+    }
+
+    #[inline(always)]
     fn form(&self, program: &Program, site: &Site, inputs: &[Input]) -> Option<Choice> {
-        let ((ty, constraint), options) = (self.key(site.key, inputs), site.options(program, self.set));
-        let (size, mut offered) = (ty.size(), site.kinds);
+        let ((ty, code, constraint), options) = (self.key(site.key, inputs), site.options(program, self.set));
+        let mut offered = site.kinds;
         for &(index, input) in &options.foldable {
             if let Some(maker) = inputs[input as usize].reg().map(|reg| self.f.maker(reg)) {
                 let is_constant =
@@ -97,16 +106,21 @@ impl Chooser<'_> {
                 offered = offered.with(index as usize, kinds);
             }
         }
-        let chosen = options.for_size(size).iter().find(|candidate| {
-            (offered.includes(candidate.kinds) & (candidate.needs & !self.features == 0))
-                && candidate.key.covers(ty, size)
-                && candidate.bank.is_none_or(|bank| self.allows(constraint, bank))
-                && candidate
-                    .limits
-                    .iter()
-                    .all(|&(input, limit)| self.meets(&inputs[input as usize], limit, candidate.form))
-        })?;
-        Some(Choice { form: chosen.form, swapped: chosen.swapped })
+        'candidates: for candidate in options.for_code(code) {
+            if !(offered.includes(candidate.kinds) & (candidate.needs & !self.features == 0))
+                || candidate.bank.is_some_and(|bank| !self.allows(constraint, bank))
+                || code == Llt::COMMON.len() && !candidate.key.covers(ty.to_integer())
+            {
+                continue;
+            }
+            for &(input, limit) in &candidate.limits {
+                if !self.meets(&inputs[input as usize], limit, candidate.form) {
+                    continue 'candidates;
+                }
+            }
+            return Some(Choice { form: candidate.form, swapped: candidate.swapped });
+        }
+        None
     }
 
     /// Whether an argument of the right kind is also small enough, aligned and foldable.
@@ -124,6 +138,7 @@ impl Chooser<'_> {
         }
     }
 
+    #[inline(never)]
     fn is_aligned(&self, inst: Inst, form: u32) -> bool {
         self.f.accesses(inst).iter().all(|access| access.align() >= self.set.forms[form as usize].align)
     }

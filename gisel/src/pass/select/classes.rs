@@ -15,12 +15,17 @@ impl Selector<'_> {
         reg
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn set_class(&mut self, reg: Reg, class: ClassId) {
         if self.classes.len() <= reg.index() {
-            self.classes.resize(2 * reg.index() + 1, None);
+            self.make_room_for(reg);
         }
         self.classes[reg.index()] = Some(class);
+    }
+
+    #[cold]
+    fn make_room_for(&mut self, reg: Reg) {
+        self.classes.resize(2 * reg.index() + 1, None);
     }
 
     /// The class of `reg`, unless the input gave it one that the table doesn't know.
@@ -34,6 +39,17 @@ impl Selector<'_> {
 
     #[inline(never)]
     fn find_class(&mut self, reg: Reg) -> Option<ClassId> {
+        if self.f.constraint(reg) == Constraint::Bank(self.set.integer_bank)
+            && let Some(class) = self.common_classes[self.f.type_code(reg)]
+            && let Some(known) = self.classes.get_mut(reg.index())
+        {
+            return Some(*known.insert(class));
+        }
+        self.search_class(reg)
+    }
+
+    #[inline(never)]
+    fn search_class(&mut self, reg: Reg) -> Option<ClassId> {
         let class = match self.f.constraint(reg) {
             // MIR spells a class on a typed register as it does a bank.
             Constraint::Bank(name) => {
@@ -57,6 +73,7 @@ impl Selector<'_> {
     }
 
     /// A register of the class called `class` that holds `value`. It is `value` itself where that can be.
+    #[inline]
     pub fn register(&mut self, value: Reg, class: Name) -> Result<Operand, Refusal> {
         let unknown = || Refusal::new(format!("the instruction table has no class `{class}`"));
         let class = self.set.class_named(class).ok_or_else(unknown)?;
@@ -64,7 +81,16 @@ impl Selector<'_> {
     }
 
     /// A register of `class` that holds `value`. A constant is made afresh for each reader.
+    #[inline(always)]
     pub(super) fn place(&mut self, value: Reg, class: ClassId) -> Result<Reg, Refusal> {
+        if self.renamed.is_empty() && !self.may_be_constant(value) && self.known_class(value) == Some(class) {
+            return Ok(value);
+        }
+        self.bring(value, class)
+    }
+
+    #[inline(never)]
+    fn bring(&mut self, value: Reg, class: ClassId) -> Result<Reg, Refusal> {
         let renamed = self.renamed.iter().find(|&&(old, _)| old == value);
         let value = renamed.map_or(value, |&(_, new)| new);
         let value = if self.is_constant(value) { self.rematerialize(value, class)? } else { value };
@@ -145,10 +171,13 @@ impl Selector<'_> {
     }
 
     /// Makes the generic register `result` hold `value`.
+    #[inline(always)]
     pub(super) fn assign(&mut self, result: Reg, value: Reg) -> Result<(), Refusal> {
-        if result == value {
-            return Ok(());
-        }
+        if result == value { Ok(()) } else { self.assign_other(result, value) }
+    }
+
+    #[inline(never)]
+    fn assign_other(&mut self, result: Reg, value: Reg) -> Result<(), Refusal> {
         let class = self.class_of(result)?;
         let value = if self.is_constant(value) { self.rematerialize(value, class)? } else { value };
         let value = self.convert(value, class, Some(result))?;
@@ -164,9 +193,9 @@ impl Selector<'_> {
     /// Replaces each register's type and bank with its class.
     pub(super) fn commit_classes(&mut self) {
         self.classes.resize(self.f.regs().len(), None);
-        let (classes, names) = (&self.classes, self.set.class_names());
-        let name = |reg: Reg| names[classes[reg.index()].map_or(0, |class| usize::from(class.0) + 1)];
-        for reg in self.f.replace_types(name) {
+        let names = self.set.class_names();
+        let name = |class: &Option<ClassId>| names[class.map_or(0, |class| usize::from(class.0) + 1)];
+        for reg in self.f.replace_types(self.classes.iter().map(name)) {
             if let Some(class) = self.known_class(reg) {
                 self.f.set_constraint(reg, Constraint::Class(self.set.class(class).name));
             }

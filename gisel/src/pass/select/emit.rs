@@ -11,7 +11,7 @@ use crate::mir::{
     Features, Flags, Function, Inst, InstSpec, MemAccess, ModuleInfo, Name, Opcode, Operand, Position, Reg,
     RegFlags, RegMode, Traits,
 };
-use crate::rule::selection::{Form, Place};
+use crate::rule::selection::{ClassId, Form, Place};
 
 /// Where the arguments and memory operands of an instruction start on the selector's stacks.
 #[derive(Clone, Copy)]
@@ -56,7 +56,7 @@ impl Selector<'_> {
     }
 
     /// Adds `operands` to what a native yields.
-    #[inline]
+    #[inline(always)]
     pub fn give(&mut self, operands: &[Operand]) {
         self.operands.extend_from_slice(operands);
     }
@@ -131,7 +131,7 @@ impl Selector<'_> {
         }
     }
 
-    fn physical_class(&self, name: Name) -> Result<crate::rule::selection::ClassId, Refusal> {
+    fn physical_class(&self, name: Name) -> Result<ClassId, Refusal> {
         let class = self.set.class_of_register(name);
         class.ok_or_else(|| Refusal::new(format!("the instruction table has no register `${name}`")))
     }
@@ -155,12 +155,71 @@ impl Selector<'_> {
         mark: Mark,
         folds: bool,
         flags: Flags,
+        into: Option<Reg>,
+    ) -> Result<(), Refusal> {
+        let first_fixed = self.fixed.len();
+        self.shape_arguments(form, mark, folds)?;
+        if !form.is_plain {
+            return self.build_with_fixed(form, mark, first_fixed, flags, into);
+        }
+        for &name in &form.writes {
+            self.operands.push(implicit(name, RegFlags::DEF | RegFlags::DEAD));
+        }
+        for &name in &form.reads {
+            self.revive(name);
+            self.operands.push(implicit(name, RegFlags::empty()));
+        }
+        let mut own_flags = self.flags_of(form);
+        let result = match *form.results {
+            [Place::Register(class, _)] => {
+                Some(Operand::from(self.result(class, into, flags, &mut own_flags)))
+            }
+            _ => None,
+        };
+        let spec = InstSpec::new(form.opcode, result.as_slice(), &self.operands[mark.operands..]);
+        let spec = spec.flags(own_flags).located(self.location).accesses(&self.accesses[mark.accesses..]);
+        self.f.insert_inline(self.position, spec);
+        self.accesses.truncate(mark.accesses);
+        self.operands.truncate(mark.operands);
+        if let Some(result) = result {
+            self.operands.push(result);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn flags_of(&self, form: &Form) -> Flags {
+        let is_strict =
+            form.flags.contains(Flags::NOFPEXCEPT) && self.f.opcode(self.root).has(Traits::SIDE_EFFECTS);
+        if is_strict { form.flags - Flags::NOFPEXCEPT } else { form.flags }
+    }
+
+    /// A register of `class` for a result: `into` if it can be, and the instruction then gains the `matched` flags.
+    /// What holds of the matched result says nothing of a wider one that is then cut down.
+    #[inline(always)]
+    fn result(&mut self, class: ClassId, into: Option<Reg>, matched: Flags, flags: &mut Flags) -> Reg {
+        match into {
+            Some(reg)
+                if let Some(own) = self.known_class(reg).filter(|&own| self.is_compatible(own, class)) =>
+            {
+                self.constrain(reg, own, class);
+                *flags |= matched;
+                reg
+            }
+            _ => self.new_reg(class),
+        }
+    }
+
+    /// The rest of [`Self::build`] for a form that has several results, or that works on physical registers.
+    #[inline(never)]
+    fn build_with_fixed(
+        &mut self,
+        form: &Form,
+        mark: Mark,
+        first_fixed: usize,
+        flags: Flags,
         mut into: Option<Reg>,
     ) -> Result<(), Refusal> {
-        let mut fixed = SmallVec::<[(Name, Reg); 2]>::new();
-        self.shape_arguments(form, mark, folds, &mut fixed)?;
-
-        let implicit = |name, flags| Operand::Phys(name, RegMode::with(RegFlags::IMPLICIT | flags));
         let mut explicit = 0;
         for place in &form.results {
             match *place {
@@ -171,7 +230,7 @@ impl Selector<'_> {
         for &name in &form.writes {
             self.operands.push(implicit(name, RegFlags::DEF | RegFlags::DEAD));
         }
-        for &(name, value) in &fixed {
+        for (name, value) in self.fixed.split_off(first_fixed) {
             self.copy(Operand::phys(name), value.into());
             self.operands.push(implicit(name, RegFlags::empty()));
         }
@@ -180,30 +239,16 @@ impl Selector<'_> {
             self.operands.push(implicit(name, RegFlags::empty()));
         }
 
-        let (first_result, mut own_flags) = (self.operands.len(), form.flags);
+        let (first_result, mut own_flags) = (self.operands.len(), self.flags_of(form));
         for place in &form.results {
             let (Place::Register(class, _) | Place::Fixed(_, class)) = *place else { continue };
-            let reg = match into.take() {
-                Some(reg)
-                    if let Some(own) =
-                        self.known_class(reg).filter(|&own| self.is_compatible(own, class)) =>
-                {
-                    self.constrain(reg, own, class);
-                    // What holds of the matched result says nothing of a wider one that is then cut down.
-                    own_flags |= flags;
-                    reg
-                }
-                _ => self.new_reg(class),
-            };
+            let reg = self.result(class, into.take(), flags, &mut own_flags);
             self.operands.push(reg.into());
         }
         let (args, results) = self.operands[mark.operands..].split_at(first_result - mark.operands);
-        if own_flags.contains(Flags::NOFPEXCEPT) && self.f.opcode(self.root).has(Traits::SIDE_EFFECTS) {
-            own_flags.remove(Flags::NOFPEXCEPT);
-        }
         let spec =
             InstSpec::new(form.opcode, &results[..explicit], args).flags(own_flags).located(self.location);
-        self.f.insert_inline(self.position, spec.accesses(&self.accesses[mark.accesses..]));
+        self.f.insert(self.position, spec.accesses(&self.accesses[mark.accesses..]));
         self.accesses.truncate(mark.accesses);
         for (index, place) in form.results.iter().enumerate() {
             let result = self.operands[first_result + index];
@@ -217,16 +262,10 @@ impl Selector<'_> {
     }
 
     /// Turns the arguments above `mark` into the explicit operands of `form`, where they stand. Those for physical
-    /// registers go to `fixed` instead.
+    /// registers go to `self.fixed` instead.
     #[inline(always)]
-    fn shape_arguments(
-        &mut self,
-        form: &Form,
-        mark: Mark,
-        folds: bool,
-        fixed: &mut SmallVec<[(Name, Reg); 2]>,
-    ) -> Result<(), Refusal> {
-        let (mut at, address) = (mark.operands, self.set.address.map_or(0, |(_, count)| count));
+    fn shape_arguments(&mut self, form: &Form, mark: Mark, folds: bool) -> Result<(), Refusal> {
+        let mut at = mark.operands;
         for place in &form.operands {
             at += match (place, self.operands.get(at)) {
                 (&Place::Register(class, sub), Some(&Operand::Reg(reg, _))) => {
@@ -239,8 +278,8 @@ impl Selector<'_> {
                     1
                 }
                 (Place::Any, Some(_)) => 1,
-                (Place::Memory, Some(_)) => address,
-                _ => self.shape_rare_argument(*place, at, folds, fixed)?.ok_or_else(|| misfit(form))?,
+                (Place::Memory, Some(_)) => self.set.address.map_or(0, |(_, count)| count),
+                _ => self.shape_rare_argument(*place, at, folds)?.ok_or_else(|| misfit(form))?,
             };
         }
         if at > self.operands.len() {
@@ -257,13 +296,13 @@ impl Selector<'_> {
         place: Place,
         at: usize,
         folds: bool,
-        fixed: &mut SmallVec<[(Name, Reg); 2]>,
     ) -> Result<Option<usize>, Refusal> {
         let end = self.operands.len();
         let operand = match (place, self.operands.get(at)) {
             _ if at > end => return Ok(None),
             (Place::Fixed(name, class), Some(&Operand::Reg(reg, _))) => {
-                fixed.push((name, self.place(reg, class)?));
+                let placed = self.place(reg, class)?;
+                self.fixed.push((name, placed));
                 self.operands.remove(at);
                 return Ok(Some(0));
             }
@@ -295,21 +334,21 @@ impl Selector<'_> {
             return Err(Refusal::new("`Mem` was given an instruction with no address"));
         };
         self.call_native(native, &[pointer])?;
-        self.f.accesses(inst).iter().for_each(|&access| self.accesses.push(access));
+        for access in self.f.accesses(inst) {
+            self.accesses.push(*access);
+        }
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn call_native(&mut self, index: usize, args: &[Operand]) -> Result<(), Refusal> {
-        let native = match self.natives[index] {
-            Some(native) => native,
-            None => {
-                let (name, _) = self.set.natives.get_index(index).expect("loading checked the name");
-                let missing = || Refusal::new(format!("the target has no code for the native `{name}`"));
-                *self.natives[index].insert(self.target.native(name.as_str()).ok_or_else(missing)?)
-            }
-        };
-        native(self, args)
+        self.natives[index].ok_or_else(|| self.missing_native(index))?(self, args)
+    }
+
+    #[cold]
+    fn missing_native(&self, index: usize) -> Refusal {
+        let (name, _) = self.set.natives.get_index(index).expect("loading checked the name");
+        Refusal::new(format!("the target has no code for the native `{name}`"))
     }
 
     /// The instructions that were emitted for the root and stand before the place for the next, last first.
@@ -328,13 +367,14 @@ impl Selector<'_> {
         let write =
             self.emitted().find_map(|inst| Some((inst, self.f.args(inst).iter().rposition(is_write)?)));
         if let Some((inst, index)) = write {
-            self.f.set_arg(
-                inst,
-                index,
-                Operand::Phys(name, RegMode::with(RegFlags::IMPLICIT | RegFlags::DEF)),
-            );
+            self.f.set_physical_mode(inst, index, RegMode::with(RegFlags::IMPLICIT | RegFlags::DEF));
         }
     }
+}
+
+#[inline(always)]
+fn implicit(name: Name, flags: RegFlags) -> Operand {
+    Operand::Phys(name, RegMode::with(RegFlags::IMPLICIT | flags))
 }
 
 #[cold]

@@ -7,13 +7,12 @@ use crate::mir::{Inst, Reg};
 use crate::pass::Cause;
 use crate::rule::compiled::{Leaf, Taker};
 use crate::rule::selection::{Input, Program};
-use crate::rule::{Action, Case, Entry, Match, Matcher, Patterns, Query, RuleId, Shelf, Subject, Value};
+use crate::rule::{Action, Case, Linked, Match, Matcher, Patterns, Query, RuleId, Shelf, Subject, Value};
 
 /// How deep matchers may call one another. A chain of carries is cut here.
 const MAX_MATCHER_DEPTH: usize = 8;
 
 /// The inputs and the choices of form of each pattern that has matched for the root.
-#[derive(Default)]
 pub(super) struct Matches {
     pub(super) inputs: Vec<Input>,
     pub(super) choices: Vec<Choice>,
@@ -31,6 +30,10 @@ struct Search<'s, 'a> {
 }
 
 impl Matches {
+    pub(super) fn new() -> Matches {
+        Matches { inputs: Vec::with_capacity(16), choices: Vec::with_capacity(16), computed: Vec::new() }
+    }
+
     /// Keeps `inputs` and the forms for `program`, if it has them.
     #[inline(always)]
     fn admit(&mut self, chooser: &Chooser<'_>, may_call: bool, program: &Program, inputs: &[Input]) -> bool {
@@ -38,7 +41,9 @@ impl Matches {
         let is_possible =
             (may_call || !program.calls_matcher) && chooser.choose(program, inputs, &mut self.choices);
         if is_possible {
-            inputs.iter().for_each(|&input| self.inputs.push(input));
+            for input in inputs {
+                self.inputs.push(*input);
+            }
         } else {
             self.choices.truncate(first_choice);
         }
@@ -69,10 +74,8 @@ impl Matches {
 
 impl Taker for Search<'_, '_> {
     fn take(&mut self, leaf: Leaf, case: usize, inputs: &[Input]) -> bool {
-        let book = self.matcher.book();
-        if let Some(&Some(leaf)) = book.pattern_leaves().get(leaf as usize)
-            && let id = book.rule_at(leaf)
-            && let Entry::Rule(rule) = book.entry(id)
+        if let Some(&Some(Linked { id, ref rule, .. })) =
+            self.matcher.book().linked_patterns().get(leaf as usize)
             && let Action::Select(program) = &rule.cases[case].action
             && self.matches.admit(&self.chooser, self.may_call, program, inputs)
         {
@@ -82,7 +85,10 @@ impl Taker for Search<'_, '_> {
     }
 
     fn interpret(&mut self, query: &mut Query<'_>, leaf: Leaf) -> bool {
-        let Some(&Some(leaf)) = self.matcher.book().pattern_leaves().get(leaf as usize) else { return false };
+        let Some(&Some(Linked { leaf, .. })) = self.matcher.book().linked_patterns().get(leaf as usize)
+        else {
+            return false;
+        };
         self.taken = self.matcher.attempt(leaf, query, self.subject, |found, case| {
             self.matches.admit_found(&self.chooser, self.may_call, found, case)
         });

@@ -15,11 +15,15 @@ mod walk;
 
 pub use example::run_pattern_example;
 
+use std::sync::OnceLock;
+
 use super::banks::SelectBanks;
 use super::{Cause, Context, Failure, Observer, Pass};
 use crate::analysis::Analyses;
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Function, Inst, MemAccess, ModuleInfo, Operand, Position, Properties, Reg, Text};
+use crate::mir::{
+    Function, Inst, Llt, MemAccess, ModuleInfo, Name, Operand, Position, Properties, Reg, Text,
+};
 use crate::rule::selection::{ClassId, InstructionSet};
 use crate::rule::{Editor, Matcher, Setting};
 use crate::text;
@@ -84,6 +88,14 @@ impl Refusal {
     }
 }
 
+/// An instruction table, bound to a target's code and to one set of CPU features.
+pub(super) struct Binding {
+    feature_bits: u64,
+    common_classes: [Option<ClassId>; 8],
+    /// By their index in the table.
+    natives: Vec<Option<Native>>,
+}
+
 /// The selection of one function.
 pub struct Selector<'a> {
     f: &'a mut Function,
@@ -92,8 +104,7 @@ pub struct Selector<'a> {
     feature_bits: u64,
     target: &'a dyn SelectionTarget,
     set: &'a InstructionSet,
-    /// By their index in the table, found when first needed.
-    natives: Vec<Option<Native>>,
+    natives: &'a [Option<Native>],
     matcher: Matcher<'a>,
     observer: Option<&'a mut dyn Observer>,
     /// The patterns that the observer has yet to hear of.
@@ -101,6 +112,8 @@ pub struct Selector<'a> {
 
     /// By register index, found when first needed.
     classes: Vec<Option<ClassId>>,
+    /// By [`Llt::code`], the class of a common type in the integer bank.
+    common_classes: [Option<ClassId>; 8],
     pool: pool::Pool,
     /// The index of the first instruction that the selector emitted.
     first_emitted: usize,
@@ -122,6 +135,8 @@ pub struct Selector<'a> {
     /// The operands and memory operands of the instructions that are being built.
     operands: Vec<Operand>,
     accesses: Vec<MemAccess>,
+    /// Their arguments that go in physical registers.
+    fixed: Vec<(Name, Reg)>,
     /// The instructions that may have lost their last reader.
     orphans: Vec<Inst>,
 }
@@ -142,7 +157,16 @@ impl Pass for Select {
             SelectBanks.run(cx)?;
         }
         let set = instructions(cx)?;
-        let Context { editor: Editor { b, analyses, setting }, matcher, target, observer, .. } = cx;
+        let Context { editor: Editor { b, analyses, setting }, matcher, target, observer, binding, .. } = cx;
+        let target = target.and_then(|target| target.selection()).unwrap_or(&());
+        let own = OnceLock::new();
+        let binding = binding.unwrap_or(&own).get_or_init(|| Binding {
+            feature_bits: set.feature_bits(setting.features),
+            common_classes: std::array::from_fn(|code| {
+                set.class_for(set.integer_bank, Llt::COMMON.get(code)?.size())
+            }),
+            natives: set.natives.keys().map(|name| target.native(name.as_str())).collect(),
+        });
         let f = &mut *b.f;
         f.header.properties |= Properties::SELECTED;
         let Some(root) = f.insts().next() else { return Ok(()) };
@@ -151,14 +175,15 @@ impl Pass for Select {
             classes: vec![None; 2 * f.regs().len()],
             f,
             analyses,
-            feature_bits: set.feature_bits(setting.features),
+            feature_bits: binding.feature_bits,
             setting,
-            target: target.and_then(|target| target.selection()).unwrap_or(&()),
+            target,
             set,
-            natives: vec![None; set.natives.len()],
+            natives: &binding.natives,
             matcher: Matcher::new(matcher.book()),
             observer: observer.as_mut().map(|observer| &mut **observer as &mut dyn Observer),
             fired: Vec::new(),
+            common_classes: binding.common_classes,
             pool: pool::Pool::default(),
             first_emitted,
             readers_are_selected: false,
@@ -168,10 +193,11 @@ impl Pass for Select {
             first_new: first_emitted,
             depth: 0,
             renamed: Vec::new(),
-            matches: find::Matches::default(),
+            matches: find::Matches::new(),
             operands: Vec::with_capacity(32),
-            accesses: Vec::new(),
-            orphans: Vec::new(),
+            accesses: Vec::with_capacity(4),
+            fixed: Vec::new(),
+            orphans: Vec::with_capacity(16),
         };
         selector.select_function().map_err(|refusal| refusal.into_failure(selector.f))
     }

@@ -32,7 +32,7 @@ fn postorder(f: &Function) -> (Vec<Block>, Vec<Block>) {
 /// Gives each `DBG_VALUE` of a constant the number itself, since the constant's register is about to go.
 fn describe_constants(f: &mut Function) {
     let is_located = |inst| f.debug_location(inst) != crate::mir::Text::EMPTY;
-    if !f.blocks().filter_map(|block| f.last_inst(block)).any(is_located) {
+    if !f.may_have(Opcode::DBG_VALUE) || !f.blocks().filter_map(|block| f.last_inst(block)).any(is_located) {
         return;
     }
     let constant = |inst| match *f.args(inst) {
@@ -206,11 +206,13 @@ impl Selector<'_> {
     }
 
     /// Gives an instruction that is kept as it is its own copy of each constant that it reads.
-    #[inline]
+    #[inline(always)]
     fn localize_constants(&mut self, inst: Inst) -> Result<(), Refusal> {
-        if self.f.arg_regs(inst).next().is_none() {
-            return Ok(());
-        }
+        if self.f.arg_regs(inst).next().is_none() { Ok(()) } else { self.localize_each(inst) }
+    }
+
+    #[inline(never)]
+    fn localize_each(&mut self, inst: Inst) -> Result<(), Refusal> {
         for index in 0..self.f.args(inst).len() {
             if let Operand::Reg(value, mode) = self.f.args(inst)[index]
                 && self.is_constant(value)
@@ -227,9 +229,13 @@ impl Selector<'_> {
     /// there they would take a register all through the function. llc merges and hoists the copies.
     #[inline]
     pub(super) fn is_constant(&self, reg: Reg) -> bool {
+        self.f.maker(reg) == Opcode::G_CONSTANT || self.may_be_constant(reg) && self.is_other_constant(reg)
+    }
+
+    #[inline(always)]
+    pub(super) fn may_be_constant(&self, reg: Reg) -> bool {
         let maker = self.f.maker(reg);
-        maker == Opcode::G_CONSTANT
-            || (maker == Opcode::G_BUILD_VECTOR || maker.has(Traits::CONSTANT)) && self.is_other_constant(reg)
+        (maker == Opcode::G_BUILD_VECTOR) | maker.has(Traits::CONSTANT)
     }
 
     #[inline(never)]
@@ -271,12 +277,8 @@ impl Selector<'_> {
     /// Erases `inst`, and at once whatever only it kept alive, so that use counts stay exact.
     #[inline]
     fn erase(&mut self, inst: Inst) {
-        let mut next = Some(inst);
-        while let Some(dead) = next {
-            if self.f.is_live(dead) && (dead == inst || self.f.is_dead(dead)) {
-                self.f.erase_into(dead, &mut self.orphans);
-            }
-            next = self.orphans.pop();
+        if self.f.is_live(inst) {
+            self.f.erase_with_orphans(inst, &mut self.orphans);
         }
     }
 }

@@ -14,6 +14,6 @@ mod table;
 pub use input::Input;
 pub(crate) use options::Limit;
 pub use program::Program;
-pub(crate) use program::{Key, Node, Site};
+pub(crate) use program::{Instruction, Key, Node, Site};
 pub use table::{ClassId, InstructionSet};
 pub(crate) use table::{Form, Kinds, Place};

@@ -6,13 +6,8 @@ use super::program::{Argument, Program, Site};
 use super::table::{Form, InstructionSet, Kinds, Member, Place, TypeKey};
 use crate::mir::{Llt, Name};
 
-/// Sizes are ranked so that a search starts among the right ones: 0 up to a byte, and one more for each doubling.
-const RANKS: usize = 7;
-
-#[inline]
-fn rank(size: u32) -> usize {
-    ((size.max(8).ilog2() - 3) as usize).min(RANKS - 1)
-}
+/// One more than the highest [`Llt::code`].
+const CODES: usize = Llt::COMMON.len() + 1;
 
 /// What one input must be for a form to take it.
 #[derive(Clone, Copy, Debug)]
@@ -43,16 +38,17 @@ pub(crate) struct Candidate {
 /// The candidates for a site, best first.
 #[derive(Clone, Debug)]
 pub(crate) struct Options {
-    by_rank: [Box<[Candidate]>; RANKS],
+    /// By [`Llt::code`]: those that stand for each common type, and last those that may stand for another.
+    by_code: [Box<[Candidate]>; CODES],
     /// The position and the input of each argument that some candidate takes as a constant or a load.
     pub(crate) foldable: SmallVec<[(u32, u32); 2]>,
 }
 
 impl Options {
-    /// Those that may stand for a value of `size` bits.
+    /// Those that may stand for a type with this [`Llt::code`]. For a common type, each does.
     #[inline]
-    pub(crate) fn for_size(&self, size: u32) -> &[Candidate] {
-        &self.by_rank[rank(size)]
+    pub(crate) fn for_code(&self, code: usize) -> &[Candidate] {
+        &self.by_code[code % CODES]
     }
 }
 
@@ -84,16 +80,12 @@ impl Site {
                 }
             }
         }
-        let has_rank = |candidate: &Candidate, wanted| match candidate.key {
-            TypeKey::Any => true,
-            TypeKey::Type(ty) => rank(Llt::size(ty)) == wanted,
-            TypeKey::Size(size) | TypeKey::Vector(size) => rank(size) == wanted,
-        };
         let is_limited =
             |input| all.iter().flat_map(|candidate| &candidate.limits).any(|limit| limit.0 == input);
         Options {
-            by_rank: std::array::from_fn(|rank| {
-                all.iter().filter(|&one| has_rank(one, rank)).cloned().collect()
+            by_code: std::array::from_fn(|code| {
+                let ty = Llt::COMMON.get(code).map(|ty| ty.to_integer());
+                all.iter().filter(|one| ty.is_none_or(|ty| one.key.covers(ty))).cloned().collect()
             }),
             foldable: values
                 .filter(|value| is_limited(value.1))

@@ -16,12 +16,7 @@ pub(crate) enum Node {
     Number(i64),
     /// What a `Let` named.
     Named(usize),
-    /// The instruction that was chosen for a [`Site`].
-    Instruction {
-        site: usize,
-        args: Vec<Node>,
-        inherits_flags: bool,
-    },
+    Instruction(Instruction),
     Native(usize, Vec<Node>),
     /// The patterns that define a name, applied to an input.
     Matcher(usize, usize),
@@ -43,6 +38,14 @@ pub(crate) enum Node {
     /// A value that equals a matched one, and may take over its uses.
     Gives(usize, Box<Node>),
     Else,
+}
+
+/// The instruction that was chosen for a [`Site`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Instruction {
+    pub(crate) site: usize,
+    pub(crate) args: Vec<Node>,
+    pub(crate) inherits_flags: bool,
 }
 
 /// Where the type and bank that choose among a family's forms come from.
@@ -354,7 +357,7 @@ impl Loader<'_> {
                 };
                 let mut loaded = self.term(inner)?;
                 loaded.key = Some(Key::Input(input));
-                if let Node::Instruction { site, .. } = loaded.node {
+                if let Node::Instruction(Instruction { site, .. }) = loaded.node {
                     self.program.sites[site].key = Key::Input(input);
                 }
                 loaded
@@ -362,7 +365,7 @@ impl Loader<'_> {
             "Inherit" => {
                 let [inner] = term.exactly("Inherit(INSTRUCTION(...))")?;
                 let mut loaded = self.term(inner)?;
-                let Node::Instruction { inherits_flags, .. } = &mut loaded.node else {
+                let Node::Instruction(Instruction { inherits_flags, .. }) = &mut loaded.node else {
                     return Err(inner.fault("expected an instruction"));
                 };
                 *inherits_flags = true;
@@ -432,7 +435,11 @@ impl Loader<'_> {
         if fitting.any(|form| form.results.len() != results) {
             return Err(term.fault(format!("the forms of `{head}` differ in their number of results")));
         }
-        let node = Node::Instruction { site: self.program.sites.len(), args: nodes, inherits_flags: false };
+        let node = Node::Instruction(Instruction {
+            site: self.program.sites.len(),
+            args: nodes,
+            inherits_flags: false,
+        });
         self.program.sites.push(Site {
             family,
             key: key.unwrap_or(Key::Root),

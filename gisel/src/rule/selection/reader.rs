@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::signature::Signature;
-use super::table::{Callee, Class, ClassId, Form, InstructionSet, Kinds, Member, TypeKey, Yield};
+use super::table::{Callee, Class, ClassId, Form, InstructionSet, Kinds, Member, Place, TypeKey, Yield};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::mir::{Flags, Llt, Name, Opcode};
 use crate::rule::{Fault, Term, TermKind, load};
@@ -173,6 +173,7 @@ impl InstructionSet {
             let align = words(align)?.pop().map_or(Some(1), |word| word.parse().ok());
             let shared = Form {
                 opcode: Opcode::COPY,
+                is_plain: true,
                 results: Vec::new(),
                 operands: Vec::new(),
                 reads: names(reads)?,
@@ -203,8 +204,16 @@ impl InstructionSet {
                             == 2;
                     let spelling = format!("{prefix}{opcode}");
                     let align = if prefix.is_empty() { shared.align } else { 1 };
-                    let form =
-                        Form { opcode: Opcode::named(&spelling), results, operands, align, ..shared.clone() };
+                    let is_plain = results.len() < 2
+                        && !results.iter().chain(&operands).any(|place| matches!(place, Place::Fixed(..)));
+                    let form = Form {
+                        opcode: Opcode::named(&spelling),
+                        results,
+                        operands,
+                        align,
+                        is_plain,
+                        ..shared.clone()
+                    };
                     let member = Member {
                         key: TypeKey::Any,
                         bank: None,

@@ -83,6 +83,8 @@ pub(crate) struct Form {
     pub(crate) flags: Flags,
     /// The alignment that its memory operand must have.
     pub(crate) align: u64,
+    /// Whether it has at most one result, and no result or operand is in a physical register.
+    pub(crate) is_plain: bool,
 }
 
 /// The types for which a form stands in its family.
@@ -98,12 +100,12 @@ pub(crate) enum TypeKey {
 impl TypeKey {
     /// `ty` has no pointers.
     #[inline]
-    pub(crate) fn covers(self, ty: Llt, size: u32) -> bool {
+    pub(crate) fn covers(self, ty: Llt) -> bool {
         match self {
             TypeKey::Any => true,
             TypeKey::Type(only) => ty == only,
-            TypeKey::Size(only) => size == only,
-            TypeKey::Vector(only) => size == only && ty.is_vector(),
+            TypeKey::Size(only) => ty.size() == only,
+            TypeKey::Vector(only) => ty.size() == only && ty.is_vector(),
         }
     }
 }
@@ -205,6 +207,17 @@ pub(super) struct Index {
     /// By the number of a name: the class that has it, and the class of the physical register that has it.
     named: Vec<[Option<ClassId>; 2]>,
     class_names: Box<[Option<Name>; 257]>,
+    /// For each of [`Llt::COMMON`].
+    homes: [Option<Home>; Llt::COMMON.len()],
+}
+
+/// Where the values of one type live.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Home {
+    /// The usual bank.
+    pub(crate) bank: Name,
+    /// Whether the floating-point bank could take its place.
+    pub(crate) is_open: bool,
 }
 
 impl InstructionSet {
@@ -255,8 +268,33 @@ impl InstructionSet {
                 named[name.number() as usize][side].get_or_insert(class);
             }
             let name = |index: usize| Some(self.classes.get(index.checked_sub(1)?)?.name);
-            Index { named, class_names: Box::new(std::array::from_fn(name)) }
+            let homes = Llt::COMMON.map(|ty| self.find_home(ty));
+            Index { named, class_names: Box::new(std::array::from_fn(name)), homes }
         })
+    }
+
+    /// The home of each of [`Llt::COMMON`].
+    pub(crate) fn common_homes(&self) -> &[Option<Home>; Llt::COMMON.len()] {
+        &self.index().homes
+    }
+
+    /// Where a value of type `ty` lives, if any register holds it.
+    #[inline]
+    pub(crate) fn home(&self, ty: Llt) -> Option<Home> {
+        self.common_homes().get(usize::from(ty.code())).map_or_else(|| self.find_home(ty), |&home| home)
+    }
+
+    fn find_home(&self, ty: Llt) -> Option<Home> {
+        let holds = |bank| self.class_for(bank, ty.size()).is_some();
+        let (bank, is_open) = match (holds(self.integer_bank), holds(self.float_bank)) {
+            _ if ty.is_scalable() || ty == Llt::UNTYPED => return None,
+            (_, true) if ty.is_vector() => (self.float_bank, false),
+            (true, floats) => {
+                (self.integer_bank, floats && ty.is_scalar() && self.float_bank != self.integer_bank)
+            }
+            (false, _) => (self.classes.iter().map(|class| class.bank).find(|&bank| holds(bank))?, false),
+        };
+        Some(Home { bank, is_open })
     }
 
     /// The names that patterns may give as `defines`, in the table's order.

@@ -110,7 +110,12 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub(super) fn expect(&mut self, byte: u8) -> Result<(), Diagnostic> {
-        if self.eat(byte) { Ok(()) } else { Err(self.expected(&format!("`{}`", char::from(byte)))) }
+        if self.eat(byte) { Ok(()) } else { Err(self.expected_byte(byte)) }
+    }
+
+    #[cold]
+    fn expected_byte(&self, byte: u8) -> Diagnostic {
+        self.expected(&format!("`{}`", char::from(byte)))
     }
 
     /// The text from `start` to here.
@@ -199,8 +204,24 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes a decimal or `0x` number that starts here.
-    #[inline]
+    #[inline(always)]
     pub(super) fn number<T: TryFrom<u64>>(&mut self) -> Result<T, Diagnostic> {
+        let (mut value, mut length) = (0u64, 0);
+        while let digit @ b'0'..=b'9' = self.peek_at(length) {
+            (value, length) = (value.wrapping_mul(10).wrapping_add((digit - b'0').into()), length + 1);
+        }
+        match T::try_from(value) {
+            // So few digits can't have wrapped.
+            Ok(value) if (1..20).contains(&length) && self.peek_at(length) != b'x' => {
+                self.at += length;
+                Ok(value)
+            }
+            _ => self.rare_number(),
+        }
+    }
+
+    #[inline(never)]
+    fn rare_number<T: TryFrom<u64>>(&mut self) -> Result<T, Diagnostic> {
         let start = self.at;
         let radix = if self.peek() == b'0' && self.eat_text("0x") { 16 } else { 10 };
         let (first, mut value) = (self.at, Some(0u64));

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 
+use super::LARGE;
 use super::float::FORMATS;
 use super::yaml::{lines, offset};
 use crate::mir::{Attributes, Endianness, Global, Llt, ModuleInfo, Name, TlsModel};
@@ -19,13 +20,34 @@ const NARROW_TRIPLES: [&str; 12] = [
 /// The longest array whose elements are kept: one with an entry for each count of bits in a word.
 const MAX_ELEMENTS: usize = 65;
 
-pub(super) fn scan(ir: &str) -> ModuleInfo {
-    let mut info = ModuleInfo::default();
-    let mut groups: FxHashMap<&str, Arc<Attributes>> = FxHashMap::default();
-    let mut functions = Vec::new();
-    let mut layout = None;
+/// What an instruction says of its function, given the rest of its line.
+type Mark = fn(&mut Global, &str);
+
+/// The instructions that matter.
+const MARKS: [(&str, Mark); 4] = [
+    (" landingpad ", |global, _| global.has_landing_pad = true),
+    (" musttail call ", |global, _| global.has_must_tail = true),
+    (" notail call ", |global, _| global.has_no_tail = true),
+    (" va_arg ", |global, rest| {
+        global.has_float_va_arg |=
+            words(rest).any(|word| FORMATS.iter().any(|format| word.trim_end_matches(',') == format.0));
+    }),
+];
+
+/// What the lines outside functions' bodies say.
+#[derive(Default)]
+struct Outline<'a> {
+    info: ModuleInfo,
+    groups: FxHashMap<&'a str, Arc<Attributes>>,
+    /// Where each function starts, and what [`function`] gives.
+    functions: Vec<(usize, (&'a str, Global, &'a str))>,
+    layout: Option<&'a str>,
+}
+
+fn outline(ir: &str) -> Outline<'_> {
+    let Outline { mut info, mut groups, mut functions, mut layout } = Outline::default();
     for line in lines(ir).map(str::trim_ascii_start) {
-        if !matches!(line.as_bytes(), [b'@' | b'a' | b'd' | b't' | b'!', ..]) {
+        if !matches!(line.as_bytes(), [b'@' | b'a' | b'd' | b'!', ..] | [b't', b'a', b'r', ..]) {
             continue;
         }
         if line.starts_with('!') {
@@ -51,23 +73,23 @@ pub(super) fn scan(ir: &str) -> ModuleInfo {
             _ => {}
         }
     }
-    // `set` gets the rest of the line.
-    let mut mark = |needle: &str, set: fn(&mut Global, &str)| {
-        for found in memmem::find_iter(ir.as_bytes(), needle) {
+    Outline { info, groups, functions, layout }
+}
+
+pub(super) fn scan(ir: &str) -> ModuleInfo {
+    let search =
+        || MARKS.map(|(needle, set)| (memmem::find_iter(ir.as_bytes(), needle).collect::<Vec<_>>(), set));
+    let (Outline { mut info, groups, mut functions, layout }, marks) =
+        if ir.len() > LARGE { rayon::join(|| outline(ir), search) } else { (outline(ir), search()) };
+    for (places, set) in marks {
+        for found in places {
             let line = ir[..found].rfind('\n').map_or(&ir[..found], |newline| &ir[newline..found]);
             let owner = functions.partition_point(|function| function.0 < found).checked_sub(1);
             if let Some(owner) = owner.filter(|_| !line.contains(['@', ';', '!'])) {
                 set(&mut functions[owner].1.1, lines(&ir[found..]).next().unwrap_or_default());
             }
         }
-    };
-    mark(" landingpad ", |global, _| global.has_landing_pad = true);
-    mark(" musttail call ", |global, _| global.has_must_tail = true);
-    mark(" notail call ", |global, _| global.has_no_tail = true);
-    mark(" va_arg ", |global, rest| {
-        global.has_float_va_arg |=
-            words(rest).any(|word| FORMATS.iter().any(|format| word.trim_end_matches(',') == format.0));
-    });
+    }
     for (start, (name, mut global, tail)) in functions {
         let stated = || {
             attributes(tail)
@@ -98,8 +120,8 @@ fn convention(text: &str) -> Option<(String, String)> {
 
 /// The name and value of `!0 = !{i32 1, !"name", i32 2}`.
 fn flag(line: &str) -> Option<(String, u64)> {
-    let (name, value) =
-        line.strip_suffix('}')?.split_once("!{i32 ")?.1.split_once(", !\"")?.1.split_once("\", i32 ")?;
+    let items = line.strip_suffix('}')?.split_once('{')?.1.strip_prefix("i32 ")?;
+    let (name, value) = items.split_once(',')?.1.strip_prefix(" !\"")?.split_once("\", i32 ")?;
     Some((name.to_owned(), value.parse().ok()?))
 }
 

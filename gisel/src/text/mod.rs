@@ -28,3 +28,7 @@ pub use read::parse_function;
 
 #[cfg(test)]
 mod tests;
+
+/// Only a text of more bytes than this is searched on several threads. A thread that joins runs other tasks meanwhile,
+/// which deadlocks a caller who reads a small module while holding a lock that those tasks want.
+const LARGE: usize = 1 << 20;

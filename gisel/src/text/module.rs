@@ -7,7 +7,7 @@ use std::sync::Arc;
 use memchr::memmem;
 use rayon::prelude::*;
 
-use super::{ir, print, read, syntax, yaml};
+use super::{LARGE, ir, print, read, syntax, yaml};
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::mir::{Function, Global, ModuleInfo};
 
@@ -48,13 +48,19 @@ impl Module {
         if source.text().len() > Module::MAX_BYTES {
             return Err(Diagnostic::error(format!("{} is larger than the limit of 2 GiB", source.name())));
         }
-        if has_carriage_return(source.text()) {
-            source = Source::new(source.name(), source.text().replace("\r\n", "\n").replace('\r', "\n"));
-        }
+        let markers = loop {
+            match markers(source.text()) {
+                Some(markers) => break markers,
+                None => {
+                    source =
+                        Source::new(source.name(), source.text().replace("\r\n", "\n").replace('\r', "\n"))
+                }
+            }
+        };
         let text = source.text();
         let mut documents = Vec::new();
         let mut start = 0;
-        for marker in markers(text).into_iter().chain([text.len()]) {
+        for marker in markers.into_iter().chain([text.len()]) {
             documents.push(start..marker);
             start = (marker + 3).min(text.len());
         }
@@ -98,29 +104,24 @@ impl Module {
     }
 }
 
-fn has_carriage_return(text: &str) -> bool {
-    text.as_bytes().par_chunks(1 << 20).any(|chunk| memchr::memchr(b'\r', chunk).is_some())
-}
-
-/// Where the lines `---` and `...` start.
-fn markers(text: &str) -> Vec<usize> {
+/// Where the lines `---` and `...` start; none if `text` has a carriage return.
+fn markers(text: &str) -> Option<Vec<usize>> {
+    /// A piece stays in the processor's cache through its three searches.
+    const PIECE: usize = LARGE / 8;
     let bytes = text.as_bytes();
-    let find = |marker: &str| -> Vec<usize> {
-        let stands_alone = |&at: &usize| {
-            (at == 0 || bytes[at - 1] == b'\n') && bytes.get(at + 3).is_none_or(u8::is_ascii_whitespace)
-        };
-        memmem::find_iter(bytes, marker).filter(stands_alone).collect()
+    let stands_alone = |&at: &usize| {
+        (at == 0 || bytes[at - 1] == b'\n') && bytes.get(at + 3).is_none_or(u8::is_ascii_whitespace)
     };
-    // A thread that joins runs other tasks meanwhile, which deadlocks a caller who reads a small module while
-    // holding a lock that those tasks want.
-    let (mut starts, ends) = if text.len() > 1 << 20 {
-        rayon::join(|| find("---"), || find("..."))
-    } else {
-        (find("---"), find("..."))
+    let search = |start: usize| {
+        // The piece reaches into the next, as far as a marker that starts in it can.
+        let piece = &bytes[start..bytes.len().min(start + PIECE + 2)];
+        let found = ["---", "..."].into_iter().flat_map(|marker| memmem::find_iter(piece, marker));
+        let mut found: Vec<usize> = found.map(|at| start + at).filter(stands_alone).collect();
+        found.sort_unstable();
+        memchr::memchr(b'\r', piece).is_none().then_some(found)
     };
-    starts.extend(ends);
-    starts.sort_unstable();
-    starts
+    let starts = (0..bytes.len()).into_par_iter().step_by(PIECE).with_min_len(LARGE / PIECE);
+    Some(starts.map(search).collect::<Option<Vec<_>>>()?.concat())
 }
 
 impl<'a> Document<'a> {

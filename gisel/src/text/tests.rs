@@ -212,3 +212,15 @@ fn damaged_text_is_refused_or_prints_as_something_that_reads_back() {
         }
     }
 }
+
+#[test]
+fn a_large_file_is_split_wherever_its_markers_fall() {
+    let function = |name: &str| format!("---\nname: {name}\nbody: |\n  bb.0:\n    RET 0\n...\n");
+    for (shift, newline) in (0..12).flat_map(|shift| [(shift, "\n"), (shift, "\r\n")]) {
+        let padding = "x".repeat(super::LARGE - function("f").len() - 8 + shift);
+        let text = format!("#{padding}\n{}{}", function("f"), function("g")).replace('\n', newline);
+        let module = Module::new(Source::new("large.mir", text)).unwrap();
+        let names: Vec<_> = module.documents().map(|document| document.read().unwrap().header.name).collect();
+        assert_eq!(names, ["f", "g"], "{shift}");
+    }
+}

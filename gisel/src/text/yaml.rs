@@ -53,9 +53,11 @@ fn block_items(text: &str, column: usize, opens: fn(&str) -> bool) -> impl Itera
     let content = skip_blanks(text);
     let before = &text[..offset(text, content)];
     let indent = before.rfind('\n').map_or(column + before.len(), |newline| before.len() - newline - 1);
-    let mut starts = lines(content).skip(1).filter_map(move |line| {
-        let depth = line.bytes().take(indent + 1).take_while(|&byte| byte == b' ').count();
-        (depth <= indent && !is_blank(line) && opens(&line[depth..])).then(|| offset(content, line) + depth)
+    let bytes = content.as_bytes();
+    let mut starts = memchr::memchr_iter(b'\n', bytes).filter_map(move |newline| {
+        let depth = bytes[newline + 1..].iter().take(indent + 1).position(|&byte| byte != b' ')?;
+        let start = newline + 1 + depth;
+        lines(&content[start..]).next().is_some_and(|line| !is_blank(line) && opens(line)).then_some(start)
     });
     let mut start = 0;
     from_fn(move || {
@@ -163,9 +165,10 @@ pub(super) fn list(value: &str) -> Result<'_, Vec<&str>> {
 /// A scalar as it is written, with its quotes but without a comment.
 pub(super) fn written(value: &str) -> &str {
     let content = skip_blanks(value);
+    let bytes = content.as_bytes();
     let length = match content.starts_with(['\'', '"']) {
         true => quoted_length(content),
-        false => [" #", "\t#", "\n"].iter().filter_map(|end| content.find(end)).min(),
+        false => (0..bytes.len()).find(|&at| matches!(bytes[at..], [b'\n', ..] | [b' ' | b'\t', b'#', ..])),
     };
     content[..length.unwrap_or(content.len())].trim_ascii_end()
 }

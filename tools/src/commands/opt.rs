@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use gisel::pass::Target;
 use gisel::text::Module;
+use gisel_target_x86::X86;
 
 use crate::console::Console;
 use crate::driver::{self, Policy};
@@ -33,8 +35,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, io: &mut Console) -> Result<Status> {
-    // Unpacking the built-in rules takes about as long as reading a large file.
-    rayon::spawn(|| _ = gisel::pass::Target::rules(&gisel_target_x86::X86));
+    // Unpacking the built-in rules and tables takes about as long as reading a large file.
+    if !args.pipeline.is_idle() {
+        rayon::spawn(|| _ = (X86.rules(), X86.instructions(), X86.legality()));
+    }
     let module = Module::new(files::read_source(&args.file)?)?;
     let policy = Policy { hands_back: args.fallback, is_from_llc: false, is_for_llc: false };
     let Some(mir) = driver::transform(&module, module.source().name(), &args.pipeline, policy, io)? else {

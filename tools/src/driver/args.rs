@@ -72,7 +72,7 @@ impl Args {
     }
 
     /// Whether there is nothing to run or to check, so that no rule need be loaded.
-    pub(super) fn is_idle(&self) -> bool {
+    pub(crate) fn is_idle(&self) -> bool {
         self.passes == ["none"] && self.rules.is_empty() && self.legality.is_none()
     }
 

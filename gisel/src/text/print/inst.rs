@@ -38,14 +38,22 @@ impl Printer<'_> {
             self.put(keyword).put(" ");
         }
         self.put(self.opcode_name(inst));
-        let mut separator = " ";
+        let mut is_first = true;
+        let mut separate = |this: &mut Self| {
+            if std::mem::take(&mut is_first) {
+                this.put(" ")
+            } else {
+                this.put(", ")
+            };
+        };
         for (index, &arg) in f.args(inst).iter().enumerate() {
-            self.put(std::mem::replace(&mut separator, ", "));
+            separate(self);
             self.operand(arg, false, is_first_of_type(info.use_slot(index)));
         }
         for (keyword, text) in [("", f.annotations(inst)), ("debug-location ", f.debug_location(inst))] {
             if text != crate::mir::Text::EMPTY {
-                self.put(std::mem::replace(&mut separator, ", ")).put(keyword).put(f.text(text));
+                separate(self);
+                self.put(keyword).put(f.text(text));
             }
         }
         for (index, access) in f.accesses(inst).iter().enumerate() {
@@ -98,6 +106,15 @@ impl Printer<'_> {
 
     #[inline]
     pub(super) fn ty(&mut self, ty: Llt, spelling: Spelling) -> &mut Self {
+        match (ty, spelling) {
+            (Llt::P0, _) => self.put("p0"),
+            (_, Spelling::Bits) if ty.is_scalar() => self.put("s").small(ty.width().into()),
+            _ => self.rare_type(ty, spelling),
+        }
+    }
+
+    #[inline(never)]
+    fn rare_type(&mut self, ty: Llt, spelling: Spelling) -> &mut Self {
         if ty.is_vector() {
             self.put(if ty.is_scalable() { "<vscale x " } else { "<" }).number(ty.lanes()).put(" x ");
         }
@@ -163,9 +180,10 @@ impl Printer<'_> {
                     None => self,
                 }
             }
+            Operand::Imm(value @ 0..) => self.small(value as u64),
             Operand::Imm(value) => self.number(value),
             Operand::Int(literal) => {
-                self.put("i").number(literal.width()).put(" ");
+                self.put("i").small(literal.width().into()).put(" ");
                 match literal.to_i64() {
                     Some(value) if literal.width() == 1 => {
                         self.put(if value == 0 { "false" } else { "true" })

@@ -90,7 +90,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, text: &str) -> &mut Self {
         self.out.push_str(text);
         self
@@ -99,6 +99,18 @@ impl<'a> Printer<'a> {
     #[inline]
     fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
         self.put(itoa::Buffer::new().format(number))
+    }
+
+    /// The same for a number that is nearly always small. Copying so few digits would cost more than finding them.
+    #[inline(always)]
+    fn small(&mut self, number: u64) -> &mut Self {
+        let Ok(small @ ..10_000) = u16::try_from(number) else { return self.number(number) };
+        for place in [1000, 100, 10, 1] {
+            if small >= place || place == 1 {
+                self.out.push(char::from(b'0' + (small / place % 10) as u8));
+            }
+        }
+        self
     }
 
     /// The number of `reg`, unless it has a name.
@@ -114,7 +126,7 @@ impl<'a> Printer<'a> {
     #[inline]
     fn reg_name(&mut self, reg: Reg) {
         match self.put("%").reg_number(reg) {
-            Ok(number) => self.number(number),
+            Ok(number) => self.small(number),
             Err(name) => self.put(name),
         };
     }
@@ -123,11 +135,11 @@ impl<'a> Printer<'a> {
     fn block_name(&mut self, block: Block) -> &mut Self {
         let fresh = || self.blocks.fresh(block.index(), self.f.block_capacity());
         let number = self.f.block(block).number.map_or_else(fresh, u64::from);
-        self.put("bb.").number(number)
+        self.put("bb.").small(number)
     }
 
     fn body(&mut self, indent: &str) {
-        let f = self.f;
+        let (f, inner) = (self.f, format!("{indent}  "));
         for block in f.blocks() {
             if f.previous_block(block).is_some() {
                 self.put("\n");
@@ -156,7 +168,7 @@ impl<'a> Printer<'a> {
                 self.put("\n");
             }
             for inst in f.block_insts(block) {
-                self.put(indent).put("  ").inst(inst);
+                self.put(&inner).inst(inst);
                 self.put("\n");
             }
         }

@@ -6,6 +6,8 @@ use std::iter::successors;
 use gisel::mir::{Function, Inst, Llt, ModuleInfo, Opcode, Operand, Referent, Reg};
 use gisel::name;
 
+use crate::opcodes::OPCODES;
+
 /// Parts of the triples whose object format, calling convention or thread-local storage is not System V's ELF.
 const FOREIGN_SYSTEMS: [&str; 12] = [
     "windows", "win32", "mingw", "cygwin", "uefi", "apple", "darwin", "x32", "scei", "android", "ohos",
@@ -52,7 +54,7 @@ pub(crate) fn obstacle(module: &ModuleInfo, f: &Function) -> Option<String> {
         return Some(format!("the feature {feature}"));
     }
     let has_flag = |name: &str| flag(name).is_some_and(|on| on != 0);
-    let calls_indirectly = || f.insts().any(|inst| f.opcode(inst).name() == "CALL64r");
+    let calls_indirectly = || f.insts().any(|inst| f.opcode(inst) == OPCODES.call_register);
     let needs = [
         (
             module.has_large_data || flag("Code Model").is_some_and(|model| model != SMALL),

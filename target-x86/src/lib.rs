@@ -12,6 +12,7 @@
 mod abi;
 mod cpu;
 mod legalize;
+mod opcodes;
 mod select;
 
 use std::sync::LazyLock;

@@ -32,22 +32,37 @@ impl Access {
 /// memory or has an effect: a call, a fence, a volatile or atomic access.
 #[inline]
 pub fn accesses_before(f: &Function, inst: Inst) -> impl Iterator<Item = Access> {
-    let (mut at, mut instructions, mut accesses) = (inst, MAX_INSTRUCTIONS, MAX_ACCESSES);
-    std::iter::from_fn(move || {
-        accesses = accesses.checked_sub(1)?;
+    Earlier { f, at: inst, instructions: MAX_INSTRUCTIONS, accesses: MAX_ACCESSES }
+}
+
+struct Earlier<'f> {
+    f: &'f Function,
+    at: Inst,
+    /// How many more it may pass.
+    instructions: usize,
+    accesses: usize,
+}
+
+impl Iterator for Earlier<'_> {
+    type Item = Access;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Access> {
+        let f = self.f;
+        self.accesses = self.accesses.checked_sub(1)?;
         loop {
-            at = f.previous_inst(at)?;
-            let opcode = f.opcode(at);
+            self.at = f.previous_inst(self.at)?;
+            let opcode = f.opcode(self.at);
             if opcode.has(Traits::DEBUG) {
                 continue;
             }
-            instructions = instructions.checked_sub(1)?;
+            self.instructions = self.instructions.checked_sub(1)?;
             if opcode.has(Traits::LOADS | Traits::STORES | Traits::SIDE_EFFECTS) {
-                let bytes = Location::simple_bytes(f, at)?;
-                return Some(Access { inst: at, bytes, is_store: opcode == Opcode::G_STORE });
+                let bytes = Location::simple_bytes(f, self.at)?;
+                return Some(Access { inst: self.at, bytes, is_store: opcode == Opcode::G_STORE });
             }
         }
-    })
+    }
 }
 
 /// Every access that a store at `place` may have kept from combining, though no use list leads to it. The walk

@@ -48,10 +48,9 @@ fn extension(opcode: Opcode) -> Opcode {
 fn forward(cx: &mut Editor, load: Inst) -> bool {
     let f = &*cx.b.f;
     let range_of = |load| f.text(f.accesses(load)[0].range);
-    let Some(wanted) = accesses_before(f, load).next().and_then(|_| Location::of(f, load)) else {
-        return false;
-    };
-    let source = accesses_before(f, load).find(|access| match access.is_store {
+    let mut earlier = accesses_before(f, load).peekable();
+    let Some(wanted) = earlier.peek().and_then(|_| Location::of(f, load)) else { return false };
+    let source = earlier.find(|access| match access.is_store {
         true => access.location(f).may_alias(&wanted),
         // A value outside the earlier load's range would be poison.
         false => {
@@ -60,6 +59,7 @@ fn forward(cx: &mut Editor, load: Inst) -> bool {
                 && ["", range_of(load)].contains(&range_of(access.inst))
         }
     });
+    drop(earlier);
     let Some((source, offset)) =
         source.and_then(|source| Some((source, source.location(f).offset_of(&wanted)?)))
     else {

@@ -6,6 +6,7 @@ use gisel::name;
 use gisel::pass::legalize::{Call, Class, Refusal, Role};
 
 use super::emit::{copy_from, copy_to, reads, writes};
+use crate::opcodes::OPCODES;
 
 /// The integer argument registers, for 32 and for 64 bits.
 const INTEGERS: [[&str; 2]; 6] =
@@ -21,8 +22,8 @@ pub(super) fn role(f: &Function, inst: Inst) -> Role {
         [Operand::Phys(source, _)] if opcode == Opcode::COPY && *source == name!("rsp") => {
             Role::ReadsStackPointer
         }
-        _ if opcode.name() == "ADJCALLSTACKDOWN64" => Role::OpensFrame,
-        _ if opcode.name() == "ADJCALLSTACKUP64" => Role::ClosesFrame,
+        _ if opcode == OPCODES.frame_setup => Role::OpensFrame,
+        _ if opcode == OPCODES.frame_destroy => Role::ClosesFrame,
         _ => Role::Other,
     }
 }

@@ -1,7 +1,6 @@
 //! Calls, which arrive lowered: calling through memory, and jumping to a sibling instead of calling it.
 
 use std::iter::successors;
-use std::sync::LazyLock;
 
 use gisel::mir::{
     Function, Inst, InstSpec, ModuleInfo, Opcode, Operand, Properties, Referent, RegFlags, Traits,
@@ -11,31 +10,7 @@ use gisel::pass::select::{Refusal, Selector};
 use smallvec::SmallVec;
 
 use super::address;
-
-/// The opcodes of lowered calls and returns.
-pub(super) struct Opcodes {
-    pub(super) frame_setup: Opcode,
-    pub(super) frame_destroy: Opcode,
-    call: Opcode,
-    pub(super) call_register: Opcode,
-    call_memory: Opcode,
-    pub(super) ret: Opcode,
-    jump: Opcode,
-    jump_register: Opcode,
-    jump_memory: Opcode,
-}
-
-pub(super) static OPCODES: LazyLock<Opcodes> = LazyLock::new(|| Opcodes {
-    frame_setup: Opcode::named("ADJCALLSTACKDOWN64"),
-    frame_destroy: Opcode::named("ADJCALLSTACKUP64"),
-    call: Opcode::named("CALL64pcrel32"),
-    call_register: Opcode::named("CALL64r"),
-    call_memory: Opcode::named("CALL64m"),
-    ret: Opcode::named("RET"),
-    jump: Opcode::named("TCRETURNdi64"),
-    jump_register: Opcode::named("TCRETURNri64"),
-    jump_memory: Opcode::named("TCRETURNmi64"),
-});
+use crate::opcodes::OPCODES;
 
 /// The most instructions between a call and the load of its callee, or the start of its frame.
 const WINDOW: usize = 64;

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use gisel::mir::{Function, Inst, Opcode, Operand, Properties};
 
-use super::calls::OPCODES;
 use super::compares;
+use crate::opcodes::OPCODES;
 
 static MOVE: LazyLock<Opcode> = LazyLock::new(|| Opcode::named("MOV32rr"));
 static CONDITIONAL_MOVE: LazyLock<Opcode> = LazyLock::new(|| Opcode::named("CMOV32rr"));

@@ -18,6 +18,7 @@ use gisel::pass::select::{Native, Refusal, SelectionTarget, Selector};
 use gisel::rule::{Externs, Query, Value};
 
 use crate::X86;
+use crate::opcodes::OPCODES;
 
 /// The code behind each `Native` and `Address` record of the instruction table.
 const NATIVES: &[(&str, Native)] = &[
@@ -58,11 +59,11 @@ impl SelectionTarget for X86 {
             Opcode::G_INTRINSIC | Opcode::G_INTRINSIC_W_SIDE_EFFECTS => {
                 frame::intrinsic(cx, inst).map(|()| true)
             }
-            opcode if opcode == calls::OPCODES.frame_destroy => {
+            opcode if opcode == OPCODES.frame_destroy => {
                 Ok(calls::inline_square_root(cx.function_mut(), inst).is_some())
             }
-            opcode if opcode == calls::OPCODES.ret => calls::jump_to_sibling(cx, inst),
-            opcode if opcode == calls::OPCODES.call_register => calls::call_through_memory(cx, inst),
+            opcode if opcode == OPCODES.ret => calls::jump_to_sibling(cx, inst),
+            opcode if opcode == OPCODES.call_register => calls::call_through_memory(cx, inst),
             _ => Ok(false),
         }
     }

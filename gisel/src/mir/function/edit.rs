@@ -122,22 +122,18 @@ impl Function {
 
     /// Removes `inst`. Its opcode, operands and flags can still be read.
     pub fn erase(&mut self, inst: Inst) {
-        self.detach_operands_with(inst, |_| {});
+        self.detach_operands(inst);
         self.unlink(inst);
         self.remember(inst);
     }
 
-    /// The same, and erases each generic instruction that so dies. `orphans` is scratch space.
+    /// The same, and erases each generic instruction that so dies. `orphans` is scratch space. `inst` is not for
+    /// debugging, and no journal is being kept.
     #[inline(never)]
     pub(crate) fn erase_with_orphans(&mut self, mut inst: Inst, orphans: &mut Vec<Inst>) {
+        debug_assert!(self.journal.is_none() && !self.opcode(inst).has(Traits::DEBUG));
         loop {
-            self.detach_operands_with(inst, |reg| {
-                if (reg.uses.is_empty() & reg.maker.is_generic())
-                    && let Some(def) = reg.def.expand()
-                {
-                    orphans.push(def);
-                }
-            });
+            self.detach_operands_into(inst, orphans);
             self.unlink(inst);
             self.remember(inst);
             inst = loop {
@@ -189,7 +185,7 @@ impl Function {
 
     /// Replaces all operands, which may change their number.
     pub fn set_operands(&mut self, inst: Inst, results: &[Operand], args: &[Operand]) {
-        self.detach_operands_with(inst, |_| {});
+        self.detach_operands(inst);
         let data = &mut self.insts[inst];
         (data.first, data.defs, data.args) =
             (self.operands.len() as u32, results.len() as u32, args.len() as u32);

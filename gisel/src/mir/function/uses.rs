@@ -22,11 +22,6 @@ pub(super) struct UseList {
 
 impl UseList {
     pub(super) const EMPTY: UseList = UseList { heads: [END; 2], count: 0 };
-
-    #[inline]
-    pub(super) fn is_empty(&self) -> bool {
-        self.count == 0
-    }
 }
 
 /// An operand's owner, and its neighbours in its register's list.
@@ -138,9 +133,9 @@ impl Function {
     /// Appends the operands of `inst` to the pool.
     #[inline(always)]
     pub(super) fn add_operands(&mut self, inst: Inst, opcode: Opcode, results: &[Operand], args: &[Operand]) {
-        for &result in results {
-            self.operands.push(result);
-            if let Operand::Reg(reg, _) = result {
+        for result in results {
+            self.operands.push(*result);
+            if let Operand::Reg(reg, _) = *result {
                 self.regs[reg].define(inst, opcode);
             }
         }
@@ -149,12 +144,23 @@ impl Function {
         if self.use_links.len() < self.operands.len() {
             self.add_links();
         }
-        self.has_debug_uses |= debug;
-        let mut lists = self.lists().0;
-        for (slot, arg) in (first..).zip(args) {
-            lists.attach(inst, opcode, slot, arg, debug);
+        if debug {
+            self.attach_debug_args(inst, opcode, first, args);
+        } else {
+            let mut lists = self.lists().0;
+            for (slot, arg) in (first..).zip(args) {
+                lists.attach(inst, opcode, slot, arg, false);
+            }
         }
         self.note(inst, opcode);
+    }
+
+    #[inline(never)]
+    fn attach_debug_args(&mut self, inst: Inst, opcode: Opcode, first: u32, args: &[Operand]) {
+        self.has_debug_uses = true;
+        for (slot, arg) in (first..).zip(args) {
+            self.lists().0.attach(inst, opcode, slot, arg, true);
+        }
     }
 
     #[cold]
@@ -162,19 +168,34 @@ impl Function {
         self.use_links.resize(self.operands.len() + SPARE_LINKS, UseLink::UNUSED);
     }
 
-    /// Takes the operands of `inst` out of their lists, and shows `lost` each register that loses a real use.
-    #[inline(always)]
-    pub(super) fn detach_operands_with(&mut self, inst: Inst, mut lost: impl FnMut(&RegData)) {
+    /// Takes the operands of `inst` out of their lists.
+    pub(super) fn detach_operands(&mut self, inst: Inst) {
         let data = &self.insts[inst];
         let (debug, slots, first_arg) =
             (data.opcode.has(Traits::DEBUG), data.slots(), data.first + data.defs);
         let (mut lists, operands, journal) = self.lists();
         for (slot, operand) in (slots.start as u32..).zip(&operands[slots]) {
-            if let Some((reg, data)) = lists.detach(inst, slot, operand, slot < first_arg, debug) {
-                lost(data);
-                if let Some(journal) = journal {
-                    journal.push(Change::LostUse(reg));
-                }
+            if let Some((reg, _)) = lists.detach(inst, slot, operand, slot < first_arg, debug)
+                && let Some(journal) = journal
+            {
+                journal.push(Change::LostUse(reg));
+            }
+        }
+    }
+
+    /// The same for an instruction that is not for debugging, with no word to the journal. Adds to `orphans` each
+    /// generic instruction that defines an argument which now has no use.
+    #[inline(always)]
+    pub(super) fn detach_operands_into(&mut self, inst: Inst, orphans: &mut Vec<Inst>) {
+        let (slots, first_arg) = (self.insts[inst].slots(), self.insts[inst].arg_slots().start as u32);
+        let (mut lists, operands, _) = self.lists();
+        for (slot, operand) in (slots.start as u32..).zip(&operands[slots]) {
+            if let Some((_, data)) = lists.detach(inst, slot, operand, slot < first_arg, false)
+                && data.uses.count == 0
+                && data.maker.is_generic()
+                && let Some(def) = data.def.expand()
+            {
+                orphans.push(def);
             }
         }
     }

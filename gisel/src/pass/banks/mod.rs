@@ -81,8 +81,12 @@ fn assign_banks(f: &mut Function, set: &InstructionSet) -> Result<(), Refusal> {
         set.class_of_register(name).is_some_and(|class| set.class(class).bank == set.float_bank)
     };
     if has_floats || f.copied_registers().iter().any(is_float) {
+        let homes = set.common_homes();
         let is_open = |&reg: &Reg| {
-            set.home(f.ty(reg)).is_some_and(|home| home.is_open)
+            homes
+                .get(f.type_code(reg))
+                .map_or_else(|| set.home(f.ty(reg)), |&home| home)
+                .is_some_and(|home| home.is_open)
                 && f.def(reg).is_some()
                 && matches!(f.constraint(reg), Constraint::Bank(_))
                 && given.binary_search(&reg).is_err()

@@ -168,6 +168,7 @@ impl Pass for Select {
             natives: set.natives.keys().map(|name| target.native(name.as_str())).collect(),
         });
         let f = &mut *b.f;
+        f.keep_journal(false);
         f.header.properties |= Properties::SELECTED;
         let Some(root) = f.insts().next() else { return Ok(()) };
         let first_emitted = f.inst_capacity();

@@ -128,7 +128,7 @@ impl Selector<'_> {
     #[inline]
     fn select_inst(&mut self, inst: Inst, block: Block) -> Result<bool, Refusal> {
         let opcode = self.f.opcode(inst);
-        if self.f.is_dead(inst) {
+        if self.f.is_dead(inst) && !opcode.has(Traits::DEBUG) {
             return Ok(true);
         }
         if !opcode.is_generic() {

@@ -268,7 +268,7 @@ impl InstructionSet {
                 named[name.number() as usize][side].get_or_insert(class);
             }
             let name = |index: usize| Some(self.classes.get(index.checked_sub(1)?)?.name);
-            let homes = Llt::COMMON.map(|ty| self.find_home(ty));
+            let homes = Llt::COMMON.map(|ty| self.home(ty));
             Index { named, class_names: Box::new(std::array::from_fn(name)), homes }
         })
     }
@@ -279,12 +279,7 @@ impl InstructionSet {
     }
 
     /// Where a value of type `ty` lives, if any register holds it.
-    #[inline]
     pub(crate) fn home(&self, ty: Llt) -> Option<Home> {
-        self.common_homes().get(usize::from(ty.code())).map_or_else(|| self.find_home(ty), |&home| home)
-    }
-
-    fn find_home(&self, ty: Llt) -> Option<Home> {
         let holds = |bank| self.class_for(bank, ty.size()).is_some();
         let (bank, is_open) = match (holds(self.integer_bank), holds(self.float_bank)) {
             _ if ty.is_scalable() || ty == Llt::UNTYPED => return None,

@@ -1,0 +1,30 @@
+//! The instructions that LLVM lowers calls and returns to, before any of our passes.
+
+use std::sync::LazyLock;
+
+use gisel::mir::Opcode;
+
+/// The opcodes of lowered calls and returns.
+pub(crate) struct Opcodes {
+    pub(crate) frame_setup: Opcode,
+    pub(crate) frame_destroy: Opcode,
+    pub(crate) call: Opcode,
+    pub(crate) call_register: Opcode,
+    pub(crate) call_memory: Opcode,
+    pub(crate) ret: Opcode,
+    pub(crate) jump: Opcode,
+    pub(crate) jump_register: Opcode,
+    pub(crate) jump_memory: Opcode,
+}
+
+pub(crate) static OPCODES: LazyLock<Opcodes> = LazyLock::new(|| Opcodes {
+    frame_setup: Opcode::named("ADJCALLSTACKDOWN64"),
+    frame_destroy: Opcode::named("ADJCALLSTACKUP64"),
+    call: Opcode::named("CALL64pcrel32"),
+    call_register: Opcode::named("CALL64r"),
+    call_memory: Opcode::named("CALL64m"),
+    ret: Opcode::named("RET"),
+    jump: Opcode::named("TCRETURNdi64"),
+    jump_register: Opcode::named("TCRETURNri64"),
+    jump_memory: Opcode::named("TCRETURNmi64"),
+});

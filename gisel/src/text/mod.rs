@@ -26,9 +26,9 @@ pub use place::{locate, locate_function};
 pub use print::{print_block, print_body, print_function, print_inst, print_reg, renumber};
 pub use read::parse_function;
 
-#[cfg(test)]
-mod tests;
-
 /// Only a text of more bytes than this is searched on several threads. A thread that joins runs other tasks meanwhile,
 /// which deadlocks a caller who reads a small module while holding a lock that those tasks want.
 const LARGE: usize = 1 << 20;
+
+#[cfg(test)]
+mod tests;

@@ -298,6 +298,7 @@ impl Function {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::mir::Llt;
 
     #[test]
     fn debug_uses_follow_a_replacement_but_never_count() {

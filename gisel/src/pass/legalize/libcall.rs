@@ -1,13 +1,11 @@
-//! `Libcall`: the routines of the C library and the compiler's runtime, and where a call may stand.
+//! `Libcall`: the routines of the C library and the compiler's runtime.
 
-use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::{Call, Class, Legalizer, Refusal, Role};
+use super::{Call, Class, Legalizer, Refusal};
 use crate::build::Regs;
 use crate::mir::{
-    FloatPredicate, Function, Inst, IntPredicate, Kind, Llt, Name, Opcode, Operand, Position, Predicate,
-    Properties, Reg, Slot, Traits,
+    FloatPredicate, Function, Inst, IntPredicate, Kind, Llt, Name, Opcode, Predicate, Properties, Reg, Slot,
 };
 
 /// Each opcode's routine. `{0}` and `{1}` stand for the runtime's name of the type at that index, such as
@@ -186,73 +184,5 @@ impl Legalizer<'_, '_> {
         self.leave_call_sequences(inst)?;
         self.b.f.header.properties |= Properties::HAS_CALLS | Properties::ADJUSTS_STACK;
         self.runtime.call(self.b, &Call { name: Name::new(name), args, result })
-    }
-
-    /// Makes sure that no physical register or call frame is live at `inst`, so that a call or a branch may
-    /// go there.
-    ///
-    /// # Errors
-    /// If `inst` works on a call frame.
-    pub fn leave_call_sequences(&mut self, inst: Inst) -> Result<(), Refusal> {
-        if self.pinned.is_none() {
-            self.pinned = Some(self.gather_call_sequences());
-        }
-        let is_pinned =
-            |pinned: &FxHashSet<Inst>| pinned.contains(&inst) || pinned.contains(&self.origin(inst));
-        if self.pinned.as_ref().is_some_and(is_pinned) {
-            return Err("it needs a call or a loop in the middle of another call's frame".into());
-        }
-        Ok(())
-    }
-
-    /// Moves each frame setup and copy to a physical register down to the instruction that it prepares, and
-    /// each copy from one up to the instruction that wrote it. Returns the instructions that had to move
-    /// down with them, because they use the frame's address.
-    fn gather_call_sequences(&mut self) -> FxHashSet<Inst> {
-        let (f, mut pinned) = (&mut *self.b.f, FxHashSet::default());
-        for block in f.blocks().collect::<Vec<_>>() {
-            let (mut preparing, mut writer) = (Vec::new(), None);
-            for inst in f.block_insts(block).collect::<Vec<_>>() {
-                let (opcode, role) = (f.opcode(inst), self.runtime.role(f, inst));
-                let is_physical = |index| {
-                    opcode == Opcode::COPY && matches!(f.operands(inst).get(index), Some(Operand::Phys(..)))
-                };
-                let uses_frame = !preparing.is_empty()
-                    && f.arg_regs(inst).any(|arg| f.def(arg).is_some_and(|def| pinned.contains(&def)));
-                // A target instruction only computes if legalization built it, or if it gives a value and names no
-                // physical register.
-                let names_physical =
-                    f.operands(inst).iter().any(|operand| matches!(operand, Operand::Phys(..)));
-                let is_lowered = opcode.index().is_none()
-                    && self.lineage[inst].origin.is_none()
-                    && (names_physical || f.results(inst).is_empty());
-                match role {
-                    Role::ReadsStackPointer if preparing.is_empty() => {}
-                    Role::OpensFrame | Role::ReadsStackPointer => {
-                        pinned.insert(inst);
-                        preparing.push(inst);
-                    }
-                    _ if is_physical(0) && !is_physical(1) => preparing.push(inst),
-                    _ if preparing.is_empty() && (role == Role::ClosesFrame || is_physical(1)) => {
-                        let place = writer.map_or(f.after_phis(block), |writer| f.after(writer));
-                        if place != Position::Before(inst) {
-                            f.move_inst(inst, place);
-                        }
-                        writer = Some(inst);
-                    }
-                    _ if is_lowered || is_physical(1) || opcode.has(Traits::TERMINATOR) => {
-                        preparing.drain(..).for_each(|step| f.move_inst(step, Position::Before(inst)));
-                        writer = Some(inst);
-                    }
-                    _ if uses_frame => {
-                        pinned.insert(inst);
-                        preparing.push(inst);
-                    }
-                    _ => {}
-                }
-            }
-            preparing.into_iter().for_each(|step| f.move_inst(step, Position::End(block)));
-        }
-        pinned
     }
 }

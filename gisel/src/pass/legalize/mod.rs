@@ -17,6 +17,7 @@ mod narrow;
 mod native;
 mod regroup;
 mod retype;
+mod sequences;
 mod widen;
 
 use std::borrow::Cow;
@@ -85,7 +86,7 @@ pub trait Runtime: Sync {
     /// If the calling convention has no place for a value.
     fn call(&self, b: &mut Builder<'_>, call: &Call<'_>) -> Result<Option<Reg>, Refusal>;
 
-    /// The part that `inst` plays in a call sequence.
+    /// The part that `inst`, a copy or a target instruction, plays in a call sequence.
     fn role(&self, f: &Function, inst: Inst) -> Role;
 
     /// Replaces `inst`, for a `Custom(name)` row of the table.

@@ -153,7 +153,7 @@ impl Llt {
     /// The same shape, with integers in place of pointers.
     #[inline]
     pub const fn to_integer(self) -> Llt {
-        self.with_width(self.width())
+        Llt(self.0 & (LANES_MASK | SCALABLE | WIDTH_MASK))
     }
 
     /// Whether both have the same lanes, whatever is in them.
@@ -275,6 +275,12 @@ mod tests {
     fn each_common_type_has_its_own_code() {
         assert_eq!(Llt::COMMON.map(Llt::code), [0, 1, 2, 3, 4, 5, 6]);
         assert_eq!([Llt::S128, Llt::pointer(1, 64), Llt::vector(2, Llt::S32)].map(Llt::code), [7; 3]);
+    }
+
+    #[test]
+    fn only_pointers_change_on_the_way_to_integers() {
+        let types = [Llt::UNTYPED, Llt::S1, Llt::pointer(3, 32), Llt::vector(2, Llt::P0)];
+        assert_eq!(types.map(Llt::to_integer), [Llt::UNTYPED, Llt::S1, Llt::S32, Llt::vector(2, Llt::S64)]);
     }
 
     #[test]

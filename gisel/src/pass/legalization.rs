@@ -97,6 +97,13 @@ impl Host for Lowerings<'_, '_> {
     fn optimizes_size(&self) -> bool {
         self.setting.size >= SizeGoal::Small
     }
+
+    fn is_strict(&self, f: &Function) -> bool {
+        self.setting
+            .module
+            .function(&f.header.name)
+            .is_some_and(|global| global.attributes.contains_key("strictfp"))
+    }
 }
 
 /// The runtime of a target that has none.

@@ -68,6 +68,13 @@ fn a_deep_musttail_recursion_ends() {
 }
 
 #[test]
+fn strict_floating_point_raises_just_the_right_exceptions() {
+    for cpu in CPUS {
+        assert_eq!(run(&program("float-flags.c"), &["--cpu", cpu], &[]).unwrap(), "", "{cpu}");
+    }
+}
+
+#[test]
 fn the_stack_protector_stops_an_overflow() {
     run(&program("protected.c"), &["--", "-fstack-protector-strong"], &[]).unwrap();
 }

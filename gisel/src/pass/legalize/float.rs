@@ -65,6 +65,8 @@ impl Legalizer<'_, '_> {
         let [value] = self.args(inst);
         let (ty, flag) = (self.ty(value), self.result_type(inst));
         let compare = match mask & 0x3ff {
+            // Comparing a signalling NaN raises an exception.
+            _ if self.host.is_strict(self.b.f) => None,
             0x003 => Some(FloatPredicate::Uno),
             0x3fc => Some(FloatPredicate::Ord),
             _ => None,

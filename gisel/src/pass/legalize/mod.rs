@@ -112,6 +112,9 @@ pub(super) trait Host {
 
     /// Whether the function prefers small code to fast code.
     fn optimizes_size(&self) -> bool;
+
+    /// Whether `f` may read the floating-point exception flags.
+    fn is_strict(&self, f: &Function) -> bool;
 }
 
 /// Legalizes the builder's function, and returns the instructions that are new or changed.

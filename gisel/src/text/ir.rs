@@ -4,11 +4,12 @@ use std::iter::from_fn;
 use std::sync::Arc;
 
 use memchr::memmem;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::LARGE;
 use super::float::FORMATS;
 use super::yaml::{lines, offset};
+use super::{PIECE, pieces_for_each_task};
 use crate::mir::{Attributes, Endianness, Global, Llt, ModuleInfo, Name, TlsModel};
 
 /// How the architectures with 32-bit pointers start, for a module without a data layout.
@@ -34,60 +35,98 @@ const MARKS: [(&str, Mark); 4] = [
     }),
 ];
 
-/// What the lines outside functions' bodies say.
-#[derive(Default)]
-struct Outline<'a> {
-    info: ModuleInfo,
-    groups: FxHashMap<&'a str, Arc<Attributes>>,
-    /// Where each function starts, and what [`function`] gives.
-    functions: Vec<(usize, (&'a str, Global, &'a str))>,
-    layout: Option<&'a str>,
+/// What one line says.
+enum Statement<'a> {
+    Flag(String, u64),
+    /// Its line, and what [`function`] gives.
+    Function(&'a str, (&'a str, Global, &'a str)),
+    Group(&'a str, Attributes),
+    Triple(Option<&'a str>),
+    Layout(Option<&'a str>),
+    Variable {
+        name: Name,
+        global: Global,
+        is_large: bool,
+    },
 }
 
-fn outline(ir: &str) -> Outline<'_> {
-    let Outline { mut info, mut groups, mut functions, mut layout } = Outline::default();
-    for line in lines(ir).map(str::trim_ascii_start) {
-        if !matches!(line.as_bytes(), [b'@' | b'a' | b'd' | b'!', ..] | [b't', b'a', b'r', ..]) {
-            continue;
+/// What `line` says, unless it is in a function's body.
+fn statement(line: &str) -> Option<Statement<'_>> {
+    match line.as_bytes() {
+        [b'!', ..] => return flag(line).map(|(name, value)| Statement::Flag(name, value)),
+        [b'@' | b'a' | b'd', ..] | [b't', b'a', b'r', ..] => {}
+        _ => return None,
+    }
+    let mut words = words(line);
+    Some(match words.next()? {
+        "define" | "declare" => Statement::Function(line, function(line)?),
+        "attributes" => {
+            let inside = line.split_once('{').and_then(|(_, rest)| rest.rsplit_once('}'));
+            Statement::Group(
+                words.next().unwrap_or_default(),
+                attributes(inside.unwrap_or_default().0).collect(),
+            )
         }
-        if line.starts_with('!') {
-            info.flags.extend(flag(line));
-            continue;
-        }
-        let mut words = words(line);
-        match words.next().unwrap_or_default() {
-            "define" | "declare" => functions.extend(function(line).map(|found| (offset(ir, line), found))),
-            "attributes" => {
-                let name = words.next().unwrap_or_default();
-                let inside = line.split_once('{').and_then(|(_, rest)| rest.rsplit_once('}'));
-                groups.insert(name, Arc::new(attributes(inside.unwrap_or_default().0).collect()));
+        "target" => match (words.next(), line.split('"').nth(1)) {
+            (Some("triple"), triple) => Statement::Triple(triple.filter(|triple| !triple.is_empty())),
+            (_, layout) => Statement::Layout(layout),
+        },
+        name => Statement::Variable {
+            name: Name::new(name.strip_prefix('@')?),
+            global: variable(line),
+            is_large: line.contains(r#", code_model "large""#),
+        },
+    })
+}
+
+/// `ir` in runs of whole lines, each of about [`PIECE`] bytes.
+fn pieces(mut ir: &str) -> Vec<&str> {
+    let next = || {
+        let newline = ir.as_bytes().get(PIECE..).and_then(|rest| memchr::memchr(b'\n', rest));
+        let piece;
+        (piece, ir) = ir.split_at(newline.map_or(ir.len(), |length| PIECE + length + 1));
+        (!piece.is_empty()).then_some(piece)
+    };
+    from_fn(next).collect()
+}
+
+/// The statements of `piece`, and its instructions that matter, each with the rest of its line.
+fn scan_piece(piece: &str) -> (Vec<Statement<'_>>, Vec<(Mark, &str)>) {
+    let mut marks = Vec::new();
+    for (needle, set) in MARKS {
+        for found in memmem::find_iter(piece.as_bytes(), needle) {
+            let before = piece[..found].rfind('\n').map_or(&piece[..found], |newline| &piece[newline..found]);
+            if !before.contains(['@', ';', '!']) {
+                marks.extend(lines(&piece[found..]).next().map(|rest| (set, rest)));
             }
-            "target" => match (words.next(), line.split('"').nth(1)) {
-                (Some("triple"), triple) => info.triple = triple.filter(|t| !t.is_empty()).map(str::to_owned),
-                (_, text) => layout = text,
-            },
-            name if name.starts_with('@') => {
-                info.globals.insert(Name::new(&name[1..]), variable(line));
-                info.has_large_data |= line.contains(r#", code_model "large""#);
-            }
-            _ => {}
         }
     }
-    Outline { info, groups, functions, layout }
+    (lines(piece).map(str::trim_ascii_start).filter_map(statement).collect(), marks)
 }
 
 pub(super) fn scan(ir: &str) -> ModuleInfo {
-    let search =
-        || MARKS.map(|(needle, set)| (memmem::find_iter(ir.as_bytes(), needle).collect::<Vec<_>>(), set));
-    let (Outline { mut info, groups, mut functions, layout }, marks) =
-        if ir.len() > LARGE { rayon::join(|| outline(ir), search) } else { (outline(ir), search()) };
-    for (places, set) in marks {
-        for found in places {
-            let line = ir[..found].rfind('\n').map_or(&ir[..found], |newline| &ir[newline..found]);
-            let owner = functions.partition_point(|function| function.0 < found).checked_sub(1);
-            if let Some(owner) = owner.filter(|_| !line.contains(['@', ';', '!'])) {
-                set(&mut functions[owner].1.1, lines(&ir[found..]).next().unwrap_or_default());
+    let (statements, marks): (Vec<_>, Vec<_>) =
+        pieces(ir).into_par_iter().with_min_len(pieces_for_each_task(ir.len())).map(scan_piece).unzip();
+    let (mut info, mut groups, mut functions, mut layout) =
+        (ModuleInfo::default(), FxHashMap::default(), Vec::new(), None);
+    for statement in statements.into_iter().flatten() {
+        match statement {
+            Statement::Flag(name, value) => _ = info.flags.insert(name, value),
+            Statement::Function(line, found) => functions.push((offset(ir, line), found)),
+            Statement::Group(name, attributes) => _ = groups.insert(name, Arc::new(attributes)),
+            Statement::Triple(triple) => info.triple = triple.map(str::to_owned),
+            Statement::Layout(text) => layout = text,
+            Statement::Variable { name, global, is_large } => {
+                info.globals.insert(name, global);
+                info.has_large_data |= is_large;
             }
+        }
+    }
+    for (set, rest) in marks.into_iter().flatten() {
+        if let Some(owner) =
+            functions.partition_point(|function| function.0 < offset(ir, rest)).checked_sub(1)
+        {
+            set(&mut functions[owner].1.1, rest);
         }
     }
     for (start, (name, mut global, tail)) in functions {

@@ -29,6 +29,13 @@ pub use read::parse_function;
 /// Only a text of more bytes than this is searched on several threads. A thread that joins runs other tasks meanwhile,
 /// which deadlocks a caller who reads a small module while holding a lock that those tasks want.
 const LARGE: usize = 1 << 20;
+/// How much one thread takes at a time. It stays in the processor's cache through several searches.
+const PIECE: usize = LARGE / 8;
+
+/// The fewest pieces of a text of `length` bytes that are worth a task.
+fn pieces_for_each_task(length: usize) -> usize {
+    if length > LARGE { 1 } else { usize::MAX }
+}
 
 #[cfg(test)]
 mod tests;

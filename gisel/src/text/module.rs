@@ -7,7 +7,7 @@ use std::sync::Arc;
 use memchr::memmem;
 use rayon::prelude::*;
 
-use super::{LARGE, ir, print, read, syntax, yaml};
+use super::{PIECE, ir, pieces_for_each_task, print, read, syntax, yaml};
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::mir::{Function, Global, ModuleInfo};
 
@@ -106,8 +106,6 @@ impl Module {
 
 /// Where the lines `---` and `...` start; none if `text` has a carriage return.
 fn markers(text: &str) -> Option<Vec<usize>> {
-    /// A piece stays in the processor's cache through its three searches.
-    const PIECE: usize = LARGE / 8;
     let bytes = text.as_bytes();
     let stands_alone = |&at: &usize| {
         (at == 0 || bytes[at - 1] == b'\n') && bytes.get(at + 3).is_none_or(u8::is_ascii_whitespace)
@@ -120,7 +118,8 @@ fn markers(text: &str) -> Option<Vec<usize>> {
         found.sort_unstable();
         memchr::memchr(b'\r', piece).is_none().then_some(found)
     };
-    let starts = (0..bytes.len()).into_par_iter().step_by(PIECE).with_min_len(LARGE / PIECE);
+    let starts =
+        (0..bytes.len()).into_par_iter().step_by(PIECE).with_min_len(pieces_for_each_task(bytes.len()));
     Some(starts.map(search).collect::<Option<Vec<_>>>()?.concat())
 }
 

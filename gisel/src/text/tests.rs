@@ -224,3 +224,30 @@ fn a_large_file_is_split_wherever_its_markers_fall() {
         assert_eq!(names, ["f", "g"], "{shift}");
     }
 }
+
+#[test]
+fn a_large_ir_keeps_each_instruction_with_its_function() {
+    let filler = "    store i8 0, ptr %p\n".repeat(super::PIECE / 64);
+    let function = |index: usize| {
+        let call = if index.is_multiple_of(3) { "musttail call" } else { "call" };
+        format!("  define void @f{index}(ptr %p) #0 {{\n{filler}    {call} void @g()\n  }}\n")
+    };
+    let ir: String = (0..40).map(function).collect();
+    assert!(ir.len() > super::LARGE);
+    let text = format!("--- |\n{ir}  attributes #0 = {{ minsize }}\n...\n");
+    let module = Module::new(Source::new("large.mir", text)).unwrap();
+    for index in 0..40usize {
+        let global = module.info().function(&format!("f{index}")).unwrap();
+        assert_eq!(global.has_must_tail, index.is_multiple_of(3), "{index}");
+        assert!(global.attributes.contains_key("minsize"), "{index}");
+    }
+}
+
+#[test]
+fn a_field_ends_wherever_the_next_one_falls() {
+    for length in 0..100 {
+        let first = format!("a:\n  {}\n\n# note\n  y\n", "x".repeat(length));
+        let text = format!("{first}b:\n  {}\n", "z".repeat(100 - length));
+        assert_eq!(yaml::fields(&text).collect::<Vec<_>>(), [&text[..first.len()], &text[first.len()..]]);
+    }
+}

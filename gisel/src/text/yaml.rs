@@ -6,7 +6,7 @@
 //! its thread. It would also refuse the tabs and loose indentation that typed bodies have.
 
 use std::borrow::Cow;
-use std::iter::from_fn;
+use std::iter::{from_fn, successors};
 
 /// Text that isn't what its place needs.
 pub(super) struct Malformed<'a> {
@@ -31,9 +31,12 @@ pub(super) fn lines(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Whether a line has only blanks and a comment.
-pub(super) fn is_blank(line: &str) -> bool {
-    matches!(line.trim_ascii_start().as_bytes().first(), None | Some(b'#'))
+/// Whether the first line of `text` has only blanks and a comment.
+pub(super) fn is_blank(text: &str) -> bool {
+    matches!(
+        text.bytes().find(|&byte| byte == b'\n' || !byte.is_ascii_whitespace()),
+        None | Some(b'#' | b'\n')
+    )
 }
 
 /// `text` from its first token on.
@@ -47,17 +50,32 @@ pub(super) fn skip_blanks(mut text: &str) -> &str {
     }
 }
 
-/// Splits a block into its items: each is a line that `opens` accepts and that is indented no further
-/// than the first, with the lines that follow. `text` starts in `column`.
-fn block_items(text: &str, column: usize, opens: fn(&str) -> bool) -> impl Iterator<Item = &str> {
+/// The first newline of `bytes` from `start` on that may have at most `indent` spaces after it.
+#[inline]
+fn shallow_newline(bytes: &[u8], mut start: usize, indent: usize) -> Option<usize> {
+    const CHUNK: usize = 32;
+    // A document's fields are hundreds of indented lines long, which it is quicker to pass by than to find.
+    while indent == 0
+        && let Some(chunk) = bytes[start..].first_chunk::<{ CHUNK + 1 }>()
+        && !(0..CHUNK).fold(false, |found, at| found | (chunk[at] == b'\n') & (chunk[at + 1] != b' '))
+    {
+        start += CHUNK;
+    }
+    memchr::memchr(b'\n', &bytes[start..]).map(|length| start + length)
+}
+
+/// Splits a block into its items: each is a line that is indented no further than the first, with the lines that
+/// follow. `opens` must accept the text from that line on. `text` starts in `column`.
+fn block_items(text: &str, column: usize, opens: impl Fn(&str) -> bool) -> impl Iterator<Item = &str> {
     let content = skip_blanks(text);
     let before = &text[..offset(text, content)];
     let indent = before.rfind('\n').map_or(column + before.len(), |newline| before.len() - newline - 1);
     let bytes = content.as_bytes();
-    let mut starts = memchr::memchr_iter(b'\n', bytes).filter_map(move |newline| {
+    let newline = move |start| shallow_newline(bytes, start, indent);
+    let mut starts = successors(newline(0), move |last| newline(last + 1)).filter_map(move |newline| {
         let depth = bytes[newline + 1..].iter().take(indent + 1).position(|&byte| byte != b' ')?;
         let start = newline + 1 + depth;
-        lines(&content[start..]).next().is_some_and(|line| !is_blank(line) && opens(line)).then_some(start)
+        (!is_blank(&content[start..]) && opens(&content[start..])).then_some(start)
     });
     let mut start = 0;
     from_fn(move || {
@@ -136,9 +154,8 @@ pub(super) fn map(value: &str) -> Result<'_, Vec<(&str, &str)>> {
         // A map that starts after a list's dash is as far in as its second line.
         let mut later = lines(content).skip(1).filter(|line| !is_blank(line));
         let column = later.next().map_or(0, |line| line.len() - line.trim_ascii_start().len());
-        return block_items(content, column, |line| !is_list_item(line) && line.contains(':'))
-            .map(pair)
-            .collect();
+        let has_key = |text: &str| text.bytes().find(|byte| matches!(byte, b':' | b'\n')) == Some(b':');
+        return block_items(content, column, |text| !is_list_item(text) && has_key(text)).map(pair).collect();
     }
     let mut pairs = Vec::new();
     flow_items(content, |item| pair(item).map(|pair| pairs.push(pair)))?;

@@ -14,7 +14,9 @@ pub(super) use header::failed;
 /// The YAML document of `f`. Fields that we don't interpret are as they were read. With
 /// [`Properties::FAILED_ISEL`], the document only tells `llc` to compile the function from its IR.
 pub fn print_function(f: &Function) -> String {
-    let mut printer = Printer::new(f, 2000 + 64 * f.inst_capacity());
+    let fields = f.header.origin.iter().flat_map(|origin| &origin.fields);
+    let read: usize = fields.map(|field| field.range().len()).sum();
+    let mut printer = Printer::new(f, 2000 + read.max(64 * f.inst_capacity()));
     printer.document();
     printer.out
 }

@@ -30,8 +30,6 @@ pub(super) fn ends_item(byte: u8, next: u8) -> bool {
 impl Reader<'_> {
     pub(super) fn body(&mut self, span: Span) -> Result<()> {
         self.cursor = Cursor::new(self.source, span.range());
-        // Selection adds about as many instructions as it finds.
-        self.f.reserve(span.range().len() / 28);
         let mut current = None;
         let (mut unlisted, mut live_ins) = (Vec::new(), indexmap::IndexMap::<Block, String>::new());
         while self.cursor.next_statement() {

@@ -103,11 +103,14 @@ impl<'a> Reader<'a> {
     fn new(source: &'a Arc<Source>, span: Span, info: &'a ModuleInfo) -> Reader<'a> {
         let length = span.range().len();
         let text = super::yaml::skip_blanks(&source.text()[span.range()]);
+        let mut f = Function::default();
+        // `llc` prints about 110 bytes for each instruction, and selection adds about as many as it finds.
+        f.reserve(length / 40);
         Reader {
             cursor: Cursor::new(source, span.range()),
             source,
             info,
-            f: Function::default(),
+            f,
             origin: Origin {
                 source: Arc::clone(source),
                 name: source.span_of(text.lines().next().unwrap_or(text)),

@@ -3,6 +3,7 @@
 use cranelift_entity::EntityRef;
 
 use super::{Reader, Result};
+use crate::diagnostic::Diagnostic;
 use crate::mir::{
     Constraint, FloatFormat, Function, Inst, Kind, Llt, MAX_TYPES, Opcode, Operand, Reg, Shape, Slot,
     Spelling,
@@ -85,13 +86,18 @@ impl Reader<'_> {
         self.bounded(1, Llt::MAX_WIDTH, "a scalar's width")
     }
 
-    #[inline]
+    #[inline(always)]
     fn bounded(&mut self, low: u32, high: u32, what: &str) -> Result<u32> {
         let start = self.cursor.at;
         match self.cursor.number::<u64>()? {
             value if (low.into()..=high.into()).contains(&value) => Ok(value as u32),
-            _ => Err(self.cursor.error_since(start, format!("{what} must be from {low} to {high}"))),
+            _ => Err(self.out_of_bounds(start, low, high, what)),
         }
+    }
+
+    #[cold]
+    fn out_of_bounds(&self, start: usize, low: u32, high: u32, what: &str) -> Diagnostic {
+        self.cursor.error_since(start, format!("{what} must be from {low} to {high}"))
     }
 
     /// Types the registers that have neither a type nor a class, where their instruction implies one.

@@ -327,6 +327,13 @@ impl Opcode {
         rows
     };
 
+    /// Whether it reads or gives a float.
+    #[inline]
+    pub(crate) fn has_floats(self) -> bool {
+        static ROWS: [bool; Opcode::COUNT] = Opcode::FLOAT_ROWS;
+        ROWS.get(self.0 as usize).is_some_and(|&has| has)
+    }
+
     /// Its row number; one more than the last for every opcode outside the table.
     #[inline]
     pub(crate) fn row(self) -> usize {

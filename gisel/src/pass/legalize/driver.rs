@@ -1,7 +1,7 @@
 //! The worklist: asks the table about each instruction and runs the action that it names.
 
-use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::{Failure, Host, Refusal, Runtime, native};
 use crate::build::{Builder, Regs};
@@ -48,8 +48,10 @@ pub struct Legalizer<'a, 'f> {
     pub(super) loops: Vec<(Inst, native::Lowering)>,
     /// Legal instructions that are to be narrowed all the same.
     pub(super) demoted: Vec<Inst>,
-    /// The instructions that must stay inside a call sequence, once those have been made contiguous.
-    pub(super) pinned: Option<rustc_hash::FxHashSet<Inst>>,
+    /// The blocks whose call sequences have yet to be made contiguous, once that has been needed in one.
+    pub(super) scattered: Option<EntitySet<Block>>,
+    /// The instructions of the others that must stay inside a call sequence.
+    pub(super) pinned: rustc_hash::FxHashSet<Inst>,
     pub(super) fuel: usize,
     last_phis: SecondaryMap<Block, PackedOption<Inst>>,
     work: Vec<Inst>,
@@ -79,7 +81,8 @@ impl<'a, 'f> Legalizer<'a, 'f> {
             deferred: Vec::new(),
             loops: Vec::new(),
             demoted: Vec::new(),
-            pinned: None,
+            scattered: None,
+            pinned: Default::default(),
             last_phis: SecondaryMap::new(),
             work: Vec::new(),
             recheck: Vec::new(),

@@ -94,7 +94,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The plan for a constant, or for a source or its upper half as it is.
-    fn at_hand(&self, mask: &Mask) -> Option<Plan> {
+    pub(super) fn at_hand(&self, mask: &Mask) -> Option<Plan> {
         let Some((place, (number, index))) =
             mask.defined().find_map(|(place, byte)| Some((place, byte.origin()?)))
         else {
@@ -148,6 +148,10 @@ impl<'a> Planner<'a> {
             // No plan of this depth costs less.
             if best.as_ref().is_some_and(|best| depth > 2 || best.cost as usize <= 2 * depth) {
                 break;
+            }
+            if depth == 1 && !step.may_suffice(mask, self.sources) {
+                self.effort = self.effort.saturating_sub(1);
+                continue;
             }
             let Some(operands) = self.operands(step, mask) else { continue };
             let plan_operand = |operand| {

@@ -178,6 +178,16 @@ impl Step {
         }
     }
 
+    /// Whether it may give `mask` from sources as they are. A no is certain, and much quicker than [`Self::pull_back`].
+    pub(super) fn may_suffice(self, mask: &Mask, sources: &[Source]) -> bool {
+        mask.0.iter().enumerate().all(|(place, &byte)| match byte {
+            Byte::Of(source, wanted) if let Wire::Operand(_, index) = self.wire(place) => {
+                usize::from(sources[usize::from(source)].canonical(index) ^ wanted) % HALF == 0
+            }
+            _ => true,
+        })
+    }
+
     /// What its operands must be for its result to satisfy `mask`, if any will do.
     pub(super) fn pull_back(self, mask: &Mask, sources: &[Source]) -> Option<[Mask; 2]> {
         let mut operands = [Mask::UNDEFINED; 2];

@@ -1,6 +1,6 @@
 //! The planner against its own model of the instructions. The sweep checks that model against the processor.
 
-use super::guess::Level;
+use super::guess::{Guess, Level};
 use super::mask::{Byte, HALF, Mask, Source};
 use super::plan::{Node, Plan, Planner};
 use super::step::{Step, Wire};
@@ -50,43 +50,65 @@ fn expected(byte: Byte, values: &[Register]) -> u8 {
     }
 }
 
+/// A random mask, with its sources and their values.
+fn request(random: &mut fastrand::Rng, round: usize) -> (Level, Vec<Source>, Vec<Register>, Mask) {
+    let level = [Level::Sse2, Level::Ssse3, Level::Sse41, Level::Avx2][round % 4];
+    let mut size = || if level == Level::Avx2 && random.bool() { 2 * HALF } else { HALF };
+    let (source_size, size) = (size(), size());
+    let (mut sources, mut values) = (Vec::new(), Vec::new());
+    for _ in 0..[1, 1, 2, 2, 3, 6][random.usize(..6)] {
+        let (kind, unit) = (random.u8(..6), 1 << random.usize(..4));
+        let source = match kind {
+            0 => Source { field: unit, ..Source::default() },
+            1 => Source { scalar: Some(unit), field: 0, zeros: 0xffff >> unit.max(4) << unit.max(4) },
+            _ => Source::default(),
+        };
+        let bytes: Register = std::array::from_fn(|index| random.u8(..) * (!source.zeros >> index & 1) as u8);
+        let fields = std::array::from_fn(|index| sign(bytes[usize::from(source.canonical(index))]));
+        values.push(if source.field == 0 { bytes } else { fields });
+        sources.push(source);
+    }
+    let (mut mask, unit, odd) = (Mask::UNDEFINED, 1 << random.usize(..4), [0, 1, 4][random.usize(..3)]);
+    for lane in mask.0[..size].chunks_mut(unit) {
+        let (number, kind) = (random.usize(..sources.len()), random.u8(..20) / odd.max(1));
+        let (source, start) = (&sources[number], random.usize(..source_size / unit) * unit);
+        for (offset, byte) in lane.iter_mut().enumerate() {
+            let own =
+                Byte::Of(number as u8, source.canonical((start + offset) % source.scalar.unwrap_or(32)));
+            let rare = [Byte::Undefined, Byte::ZERO, Byte::Constant(random.u8(..)), own.sign(&sources)];
+            *byte = rare.get(usize::from(kind)).copied().filter(|_| odd > 0).unwrap_or(own);
+        }
+    }
+    (level, sources, values, mask)
+}
+
 #[test]
 fn every_mask_has_a_plan_that_gives_it() {
     let mut random = fastrand::Rng::with_seed(1);
     for round in 0..1200 {
-        let level = [Level::Sse2, Level::Ssse3, Level::Sse41, Level::Avx2][round % 4];
-        let mut size = || if level == Level::Avx2 && random.bool() { 2 * HALF } else { HALF };
-        let (source_size, size) = (size(), size());
-        let (mut sources, mut values) = (Vec::new(), Vec::new());
-        for _ in 0..[1, 1, 2, 2, 3, 6][random.usize(..6)] {
-            let (kind, unit) = (random.u8(..6), 1 << random.usize(..4));
-            let source = match kind {
-                0 => Source { field: unit, ..Source::default() },
-                1 => Source { scalar: Some(unit), field: 0, zeros: 0xffff >> unit.max(4) << unit.max(4) },
-                _ => Source::default(),
-            };
-            let bytes: Register =
-                std::array::from_fn(|index| random.u8(..) * (!source.zeros >> index & 1) as u8);
-            let fields = std::array::from_fn(|index| sign(bytes[usize::from(source.canonical(index))]));
-            values.push(if source.field == 0 { bytes } else { fields });
-            sources.push(source);
-        }
-        let (mut mask, unit, odd) = (Mask::UNDEFINED, 1 << random.usize(..4), [0, 1, 4][random.usize(..3)]);
-        for lane in mask.0[..size].chunks_mut(unit) {
-            let (number, kind) = (random.usize(..sources.len()), random.u8(..20) / odd.max(1));
-            let (source, start) = (&sources[number], random.usize(..source_size / unit) * unit);
-            for (offset, byte) in lane.iter_mut().enumerate() {
-                let own =
-                    Byte::Of(number as u8, source.canonical((start + offset) % source.scalar.unwrap_or(32)));
-                let rare = [Byte::Undefined, Byte::ZERO, Byte::Constant(random.u8(..)), own.sign(&sources)];
-                *byte = rare.get(usize::from(kind)).copied().filter(|_| odd > 0).unwrap_or(own);
-            }
-        }
+        let (level, sources, values, mask) = request(&mut random, round);
         let plan = Planner::new(level, &sources).plan(&mask);
         let result = run(&plan, &values);
         let is_right = mask.defined().all(|(place, byte)| result[place] == expected(byte, &values));
         assert!(is_right, "{level:?} {sources:?} {mask:?}\n{plan:?}");
     }
+}
+
+#[test]
+fn the_quick_test_passes_each_step_that_reads_only_sources() {
+    let (mut random, mut checked) = (fastrand::Rng::with_seed(2), 0);
+    for round in 0..4000 {
+        let (level, sources, _, mask) = request(&mut random, round);
+        let planner = Planner::new(level, &sources);
+        for step in (Guess { mask: &mask, level, sources: &sources }).all() {
+            let Some(operands) = step.pull_back(&mask, &sources) else { continue };
+            if operands.iter().all(|operand| planner.at_hand(operand).is_some()) {
+                assert!(step.may_suffice(&mask, &sources), "{step:?} {sources:?} {mask:?}");
+                checked += 1;
+            }
+        }
+    }
+    assert!(checked > 100, "{checked}");
 }
 
 #[test]

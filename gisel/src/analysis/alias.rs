@@ -30,15 +30,14 @@ pub struct Address {
 
 impl Address {
     /// Takes `pointer` apart.
-    #[inline(always)]
+    #[inline]
     pub fn of(f: &Function, mut pointer: Reg) -> Address {
         let width = f.ty(pointer).width().min(64);
         let (mut index, mut offset) = (None, 0i64);
         for _ in 0..MAX_STEPS {
-            let Some(def) = f.def(pointer) else { break };
             match f.maker(pointer) {
                 Opcode::G_PTR_ADD => {
-                    let &[Operand::Reg(base, _), Operand::Reg(term, _)] = f.args(def) else { break };
+                    let &[Operand::Reg(base, _), Operand::Reg(term, _)] = f.def_args(pointer) else { break };
                     match f.literal(term).and_then(|literal| literal.to_i64()) {
                         _ if f.ty(term).width() != width => break,
                         Some(bytes) => offset = offset.wrapping_add(bytes),
@@ -48,7 +47,8 @@ impl Address {
                     pointer = base;
                 }
                 Opcode::G_FRAME_INDEX | Opcode::G_GLOBAL_VALUE | Opcode::G_CONSTANT_POOL => {
-                    let Some(symbol) = f.symbol(f.args(def)[0]).filter(|s| s.target_flags.is_none()) else {
+                    let Some(symbol) = f.symbol(f.def_args(pointer)[0]).filter(|s| s.target_flags.is_none())
+                    else {
                         break;
                     };
                     let offset = offset.wrapping_add(symbol.offset);
@@ -78,31 +78,44 @@ pub struct Location {
     pub bytes: u32,
 }
 
-/// A load's pointer is its second operand, after its result, and so is a store's, after its value.
-#[inline]
-fn pointer_of(f: &Function, access: Inst) -> Reg {
-    f.operands(access)[1].reg().expect("the pointer is a virtual register")
+/// A load or store that is neither volatile nor atomic.
+#[derive(Clone, Copy)]
+pub struct Access {
+    /// The instruction.
+    pub inst: Inst,
+    /// The bytes that it touches.
+    pub bytes: u32,
+    /// Whether it writes them.
+    pub is_store: bool,
+    pointer: Reg,
+}
+
+impl Access {
+    /// `inst`, if it is one, of known size.
+    #[inline(always)]
+    pub(super) fn of(f: &Function, inst: Inst) -> Option<Access> {
+        let opcode @ (Opcode::G_LOAD | Opcode::G_ZEXTLOAD | Opcode::G_SEXTLOAD | Opcode::G_STORE) =
+            f.opcode(inst)
+        else {
+            return None;
+        };
+        // A load's pointer is its second operand, after its result, and so is a store's, after its value.
+        let pointer = f.operand(inst, 1).reg().filter(|&pointer| f.ty(pointer).is_pointer())?;
+        Some(Access { inst, bytes: f.simple_bytes(inst)?, is_store: opcode == Opcode::G_STORE, pointer })
+    }
+
+    /// Where its bytes are.
+    #[inline]
+    pub fn location(&self, f: &Function) -> Location {
+        Location { address: Address::of(f, self.pointer), bytes: self.bytes }
+    }
 }
 
 impl Location {
     /// What `inst` touches, if it is a load or store of known size that is neither volatile nor atomic.
     #[inline]
     pub fn of(f: &Function, inst: Inst) -> Option<Location> {
-        Location::simple_bytes(f, inst).map(|bytes| Location::of_access(f, inst, bytes))
-    }
-
-    /// The length of what [`Self::of`] gives.
-    #[inline(always)]
-    pub(super) fn simple_bytes(f: &Function, inst: Inst) -> Option<u32> {
-        let (Opcode::G_LOAD | Opcode::G_ZEXTLOAD | Opcode::G_SEXTLOAD | Opcode::G_STORE) = f.opcode(inst)
-        else {
-            return None;
-        };
-        f.simple_bytes(inst).filter(|_| f.ty(pointer_of(f, inst)).is_pointer())
-    }
-
-    pub(super) fn of_access(f: &Function, inst: Inst, bytes: u32) -> Location {
-        Location { address: Address::of(f, pointer_of(f, inst)), bytes }
+        Access::of(f, inst).map(|access| access.location(f))
     }
 
     /// How far into this `part` starts, if all of it lies within.

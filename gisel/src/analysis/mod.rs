@@ -14,6 +14,8 @@ mod lanes;
 mod poison;
 mod window;
 
+#[doc(hidden)]
+pub use alias::Access;
 pub use alias::{Address, Base, Location};
 pub use cache::Analyses;
 pub(crate) use cache::Answer;
@@ -25,7 +27,7 @@ pub use known_bits::KnownBits;
 pub use lanes::{LaneSource, Lanes, lane_source, splat_source};
 pub(crate) use window::accesses_around;
 #[doc(hidden)]
-pub use window::{Access, accesses_before};
+pub use window::accesses_before;
 
 #[cfg(test)]
 mod tests;

@@ -2,31 +2,12 @@
 
 use std::iter::successors;
 
-use super::Location;
-use crate::mir::{Function, Inst, Opcode, Traits};
+use super::Access;
+use crate::mir::{Function, Inst, Traits};
 
 /// The most memory accesses, and the most instructions of any kind, that a walk passes.
 const MAX_ACCESSES: usize = 12;
 const MAX_INSTRUCTIONS: usize = 96;
-
-/// A load or store that is neither volatile nor atomic.
-#[derive(Clone, Copy)]
-pub struct Access {
-    /// The instruction.
-    pub inst: Inst,
-    /// The bytes that it touches.
-    pub bytes: u32,
-    /// Whether it writes them.
-    pub is_store: bool,
-}
-
-impl Access {
-    /// Where they are.
-    #[inline]
-    pub fn location(&self, f: &Function) -> Location {
-        Location::of_access(f, self.inst, self.bytes)
-    }
-}
 
 /// The accesses before `inst` in its block, nearest first. The walk ends at anything else that touches
 /// memory or has an effect: a call, a fence, a volatile or atomic access.
@@ -52,14 +33,11 @@ impl Iterator for Earlier<'_> {
         self.accesses = self.accesses.checked_sub(1)?;
         loop {
             self.at = f.previous_inst(self.at)?;
-            let opcode = f.opcode(self.at);
-            if opcode.has(Traits::DEBUG) {
-                continue;
-            }
-            self.instructions = self.instructions.checked_sub(1)?;
-            if opcode.has(Traits::LOADS | Traits::STORES | Traits::SIDE_EFFECTS) {
-                let bytes = Location::simple_bytes(f, self.at)?;
-                return Some(Access { inst: self.at, bytes, is_store: opcode == Opcode::G_STORE });
+            let traits = f.opcode(self.at).traits();
+            self.instructions =
+                self.instructions.checked_sub(usize::from(!traits.contains(Traits::DEBUG)))?;
+            if traits.intersects(Traits::LOADS | Traits::STORES | Traits::SIDE_EFFECTS) {
+                return Access::of(f, self.at);
             }
         }
     }

@@ -339,10 +339,23 @@ impl Function {
         &self.operands[self.insts[inst].slots()]
     }
 
+    /// Operand `index`, counting results first. `inst` must have that many.
+    #[inline]
+    pub(crate) fn operand(&self, inst: Inst, index: usize) -> &Operand {
+        debug_assert!(index < self.operands(inst).len());
+        &self.operands[self.insts[inst].first as usize + index]
+    }
+
     /// The operands before the `=`.
     #[inline]
     pub fn results(&self, inst: Inst) -> &[Operand] {
         &self.operands[self.insts[inst].result_slots()]
+    }
+
+    /// How many those are.
+    #[inline]
+    pub(crate) fn result_count(&self, inst: Inst) -> usize {
+        self.insts[inst].defs as usize
     }
 
     /// The operands after the opcode.

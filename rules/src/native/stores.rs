@@ -199,7 +199,7 @@ impl Piece {
         let shift = f.def(source).filter(|&def| matches!(f.opcode(def), Opcode::G_LSHR | Opcode::G_ASHR));
         let shift = shift.and_then(|shift| Some((f.arg(shift, 0), constant_arg(f, shift, 1)?.to_amount())));
         let (source, low) =
-            shift.filter(|&(_, low)| low <= f.ty(source).width() - bits).unwrap_or((source, 0));
+            shift.filter(|&(_, low)| low.saturating_add(bits) <= f.ty(source).width()).unwrap_or((source, 0));
         Piece::Field { source, low, reversed: swap.is_some() }
     }
 
@@ -240,8 +240,16 @@ fn merge(cx: &mut Editor, store: Inst) -> bool {
     };
     let fits = |&bits: &u32| bits.is_power_of_two() && bits <= word && !cx.setting.legalized;
     let Some(bits) = width_of(store).filter(fits) else { return false };
+    let is_constant = match Piece::of(f, store, bits) {
+        Piece::Field { source, .. } if f.ty(source).width() < 2 * bits => return false,
+        piece => matches!(piece, Piece::Constant(_)),
+    };
     let Some(here) = Location::of(f, store) else { return false };
-    let is_alike = |other: &Access| other.is_store && other.bytes == here.bytes;
+    let is_alike = |other: &Access| {
+        other.is_store
+            && other.bytes == here.bytes
+            && f.literal(f.arg(other.inst, 0)).is_some() == is_constant
+    };
     let found = accesses_before(f, store).filter(is_alike).find_map(|other| {
         let there = other.location(f);
         let distance = there.address.distance_from(&here.address);

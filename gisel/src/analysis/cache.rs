@@ -18,7 +18,7 @@ const REFRESH_BUDGET: u32 = 1024;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Default, Debug)]
-    pub(super) struct Marks: u8 {
+    pub(super) struct Marks: u32 {
         /// It waits on the stack for its arguments' facts.
         const OPEN = 1 << 0;
         /// The facts of some phi depend on its definition.

@@ -88,7 +88,7 @@ pub(super) fn derive(
     f: &Function,
     inst: Inst,
     reg: Reg,
-    of: &dyn Fn(Reg) -> Facts,
+    of: &impl Fn(Reg) -> Facts,
 ) -> Facts {
     let (opcode, ty) = (f.opcode(inst), f.ty(reg));
     let unknown = Facts::unknown(ty.width());
@@ -155,7 +155,7 @@ fn is_boolean(f: &Function, inst: Inst, reg: Reg) -> bool {
 }
 
 /// The facts of an integer or pointer of at most 128 bits.
-fn integer(f: &Function, inst: Inst, reg: Reg, of: &dyn Fn(Reg) -> Facts) -> Option<Facts> {
+fn integer(f: &Function, inst: Inst, reg: Reg, of: &impl Fn(Reg) -> Facts) -> Option<Facts> {
     let (opcode, flags, width) = (f.opcode(inst), f.flags(inst), f.ty(reg).width());
     let unknown = Facts::unknown(width);
     let arg = |index: usize| f.args(inst).get(index).and_then(|arg| arg.reg()).map_or(unknown, of);

@@ -218,35 +218,31 @@ impl<'f> Builder<'f> {
         }
     }
 
-    /// Replaces `inst` by an instruction that computes the same values, if the builder has seen one.
+    /// Whether an instruction with `opcode` can have a twin.
+    pub(crate) fn can_merge(opcode: Opcode) -> bool {
+        Computation::is_repeatable(opcode)
+    }
+
+    /// Replaces `inst`, which [can merge](Self::can_merge), by an instruction that computes the same values. If the
+    /// builder has seen none, it remembers `inst` for later ones.
     #[inline(always)]
     pub(crate) fn merge_with_twin(&mut self, inst: Inst) -> bool {
-        let Some(twin) = self.twin_of(inst) else { return false };
-        self.merge(inst, twin);
-        true
+        self.twins.find_or_remember(self.f, inst).is_some_and(|twin| self.merge(inst, twin))
     }
 
-    /// An instruction that can stand in for `inst`. Without one, `inst` is remembered for later ones.
-    #[inline(always)]
-    pub(crate) fn twin_of(&mut self, inst: Inst) -> Option<Inst> {
-        if !Computation::is_repeatable(self.f.opcode(inst)) {
-            return None;
-        }
-        self.twins.find_or_remember(self.f, inst).filter(|&twin| self.has_results_like(twin, inst))
-    }
-
-    fn has_results_like(&self, twin: Inst, inst: Inst) -> bool {
+    /// Replaces `inst` by `twin`, unless their results differ in type or constraint.
+    #[inline(never)]
+    fn merge(&mut self, inst: Inst, twin: Inst) -> bool {
         let describe = |result: &Operand| result.reg().map(|reg| (self.f.ty(reg), self.f.constraint(reg)));
-        self.f.results(twin).iter().zip(self.f.results(inst)).all(|(a, b)| describe(a) == describe(b))
-    }
-
-    /// Replaces `inst` by `twin`, which [`Self::twin_of`] gave.
-    pub(crate) fn merge(&mut self, inst: Inst, twin: Inst) {
+        if self.f.results(twin).iter().zip(self.f.results(inst)).any(|(a, b)| describe(a) != describe(b)) {
+            return false;
+        }
         self.share(twin, self.f.flags(inst), Position::Before(inst));
         for index in 0..self.f.results(inst).len() {
             self.replace_value(self.f.result(inst, index), self.f.result(twin, index));
         }
         self.erase(inst);
+        true
     }
 
     /// Makes room to remember `count` instructions.

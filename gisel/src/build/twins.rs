@@ -23,7 +23,8 @@ pub(super) struct Computation<'a> {
 impl<'a> Computation<'a> {
     #[inline(always)]
     pub(super) fn of(f: &'a Function, inst: Inst) -> Computation<'a> {
-        let results = (f.ty(f.result(inst, 0)), f.results(inst).len());
+        let first = f.operand(inst, 0).reg().expect("the result is a virtual register");
+        let results = (f.ty(first), f.result_count(inst));
         Computation { opcode: f.opcode(inst), block: f.block_of(inst), results, args: f.args(inst) }
     }
 
@@ -75,20 +76,21 @@ fn mix(key: u64, word: u64) -> u64 {
 /// A number that equal operands share.
 #[inline(always)]
 fn word(operand: &Operand) -> u64 {
-    if let Operand::Reg(reg, _) = *operand {
-        return reg.as_u32().into();
-    }
     match *operand {
+        Operand::Reg(reg, _) => reg.as_u32().into(),
         Operand::Int(literal) => literal.payload() as u64,
-        Operand::Predicate(Predicate::Int(predicate)) => predicate as u64,
-        Operand::Block(block) => block.as_u32().into(),
-        _ => hash(operand),
+        _ => rare_word(operand),
     }
 }
 
+/// Kept apart, since one `match` on every kind would be a jump that is hard to predict.
 #[inline(never)]
-fn hash(operand: &Operand) -> u64 {
-    FxBuildHasher.hash_one(operand)
+fn rare_word(operand: &Operand) -> u64 {
+    match *operand {
+        Operand::Predicate(Predicate::Int(predicate)) => predicate as u64,
+        Operand::Block(block) => block.as_u32().into(),
+        _ => FxBuildHasher.hash_one(operand),
+    }
 }
 
 /// The last instruction seen with each key. An entry goes stale when its instruction is erased or changed,

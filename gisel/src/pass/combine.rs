@@ -151,8 +151,9 @@ impl Combiner<'_, '_> {
     #[inline(never)]
     fn spread(&mut self, inst: Inst, reason: Reason) {
         let (f, sight) = (&*self.cx.editor.b.f, self.cx.matcher.book().sight());
-        for reg in f.result_regs(inst).filter(|_| f.is_live(inst)) {
-            for user in f.users(reg).filter(|&user| sight.reaches(f.opcode(user), f.opcode(inst))) {
+        let Some(watchers) = sight.watchers(f.opcode(inst)).filter(|_| f.is_live(inst)) else { return };
+        for reg in f.result_regs(inst) {
+            for user in f.users(reg).filter(|&user| watchers.contains(f.opcode(user))) {
                 self.worklist.push(user, reason);
             }
         }
@@ -201,14 +202,15 @@ impl Combiner<'_, '_> {
         {
             return Some(Cause::Fold);
         }
-        if editor.b.merge_with_twin(inst) {
+        if rules.merges && editor.b.merge_with_twin(inst) {
             return Some(Cause::Merge);
         }
         if let Some(observer) = observer {
             observer.searching(Shelf::Combines, Subject::Inst(inst), &mut editor.query());
         }
         let Editor { b, analyses, setting } = editor;
-        if matcher.has_combines(rules, &mut Query::new(b.f, analyses, setting), inst)
+        if rules.has_combines
+            && matcher.has_combines(rules, &mut Query::new(b.f, analyses, setting), inst)
             && let Some((id, case)) = matcher.rewrite_by_candidate(b, analyses, setting, inst)
         {
             return Some(Cause::Rule(id, case));

@@ -125,8 +125,8 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
     ) -> Result<Plan<D>, (Obstacle, Option<Span>)> {
         let mut plan = Plan { steps: Vec::with_capacity(rewrite.steps.len()), fits: self.d.truth(true) };
         for step in &rewrite.steps {
-            let planned = self.step(rewrite, step, &mut plan, wide_booleans);
-            plan.steps.push(planned.map_err(|obstacle| (obstacle, Some(step.span)))?);
+            self.step(rewrite, step, &mut plan, wide_booleans)
+                .map_err(|obstacle| (obstacle, Some(step.span)))?;
         }
         let roots = self.pattern.nodes.first().map_or(&[][..], |root| &root.results);
         for (&root, &result) in roots.iter().zip(&rewrite.results) {
@@ -136,13 +136,14 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
         Ok(plan)
     }
 
+    /// Adds `step` to `plan`.
     fn step(
         &mut self,
         rewrite: &Rewrite,
         step: &Step,
         plan: &mut Plan<D>,
         wide: bool,
-    ) -> Result<Planned<D>, Obstacle> {
+    ) -> Result<(), Obstacle> {
         let mut results = SmallVec::<[Llt; 2]>::new();
         for id in &step.results {
             results.push(self.ty(&rewrite.types[id.0 as usize]).ok_or(Obstacle::NoValue)?);
@@ -194,7 +195,8 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
                 Item::Instruction(instruction)
             }
         };
-        Ok(Planned { results, item })
+        plan.steps.push(Planned { results, item });
+        Ok(())
     }
 
     fn lane_of(&mut self, value: &ConstantValue, ty: Llt, fits: &mut D::Bool) -> Result<D::Bits, Obstacle> {

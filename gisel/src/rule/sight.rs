@@ -31,9 +31,22 @@ impl Turn {
     }
 }
 
-type Opcodes = [u64; Opcode::COUNT.div_ceil(64)];
+/// A set of the table's opcodes.
+#[derive(Clone, Copy, Default, Debug)]
+pub(crate) struct Opcodes([u64; (Opcode::COUNT + 1).div_ceil(64)]);
 
-/// For each opcode, those of the definitions whose operands or flags some combine reads from there.
+impl Opcodes {
+    fn insert(&mut self, opcode: Opcode) {
+        self.0[opcode.row() / 64] |= u64::from(opcode.index().is_some()) << (opcode.row() % 64);
+    }
+
+    #[inline]
+    pub(crate) fn contains(&self, opcode: Opcode) -> bool {
+        self.0[opcode.row() / 64] >> (opcode.row() % 64) & 1 == 1
+    }
+}
+
+/// For each opcode, those of the users from which some combine reads its operands or flags.
 #[derive(Debug)]
 pub(crate) struct Sight(Vec<Opcodes>);
 
@@ -53,8 +66,8 @@ impl Default for Sight {
 
 impl Sight {
     fn add(&mut self, user: Opcode, def: Opcode) {
-        if let Some((user, def)) = user.index().zip(def.index()) {
-            self.0[user][def / 64] |= 1 << (def % 64);
+        if let Some(def) = def.index() {
+            self.0[def].insert(user);
         }
     }
 
@@ -75,15 +88,19 @@ impl Sight {
     }
 
     pub(super) fn add_native(&mut self, native: &Native) {
-        let Some(through) = native.through else { return self.0.fill([u64::MAX; _]) };
+        let Some(through) = native.through else {
+            let mut all = Opcodes::default();
+            Opcode::all().for_each(|opcode| all.insert(opcode));
+            return self.0.fill(all);
+        };
         for &user in native.roots.iter().chain(through) {
             through.iter().for_each(|&def| self.add(user, def));
         }
     }
 
-    /// Whether a combine may read through an instruction with the opcode `user` into one with `def`.
+    /// The users through which a combine may read into an instruction with the opcode `def`.
     #[inline]
-    pub(crate) fn reaches(&self, user: Opcode, def: Opcode) -> bool {
-        user.index().zip(def.index()).is_some_and(|(user, def)| self.0[user][def / 64] >> (def % 64) & 1 == 1)
+    pub(crate) fn watchers(&self, def: Opcode) -> Option<&Opcodes> {
+        self.0.get(def.index()?)
     }
 }

@@ -79,10 +79,9 @@ impl RuleBook {
         }
         for (opcode, root) in Opcode::all().zip(book.roots.iter_mut()) {
             (root.is_open, root.folds) = (!opcode.has(Traits::DEBUG), Builder::can_fold(opcode));
-            book.turns[opcode.row()] = Turn::of(
-                opcode,
-                root.tree != Fork::END || !root.filters.is_empty() || !root.natives.is_empty(),
-            );
+            root.merges = Builder::can_merge(opcode);
+            root.has_combines = root.tree != Fork::END || !root.filters.is_empty();
+            book.turns[opcode.row()] = Turn::of(opcode, root.has_combines || !root.natives.is_empty());
         }
         let linked = |leaf: &Option<u32>| {
             let (leaf, id) = leaf.map(|leaf| (leaf, book.variant(leaf).rule))?;

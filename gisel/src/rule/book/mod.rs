@@ -92,9 +92,12 @@ impl<S> Patterns<S> {
 /// The rules that start at one opcode.
 #[derive(Debug, Default)]
 pub(crate) struct Root {
-    /// Whether the combiner may rewrite such an instruction at all, and whether it may fold one.
+    /// Whether the combiner may rewrite such an instruction at all, fold one, and merge one with its twin.
     pub(crate) is_open: bool,
     pub(crate) folds: bool,
+    pub(crate) merges: bool,
+    /// Whether a combine that is not native starts here.
+    pub(crate) has_combines: bool,
     tree: Fork,
     /// Each with the index of its [`Link`].
     filters: Vec<(Filter, usize)>,

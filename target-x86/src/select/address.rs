@@ -284,6 +284,10 @@ fn register_and_displacement(f: &Function, root: Inst, value: Reg) -> Option<(Re
     };
     let is_opaque = match f.maker(base) {
         Opcode::G_LOAD | Opcode::PHI | Opcode::G_SELECT => true,
+        Opcode::G_PTR_ADD => {
+            f.block_of(f.def(base)?) != f.block_of(root)
+                && !f.maker(f.def_args(base)[0].reg()?).has(Traits::CONSTANT)
+        }
         Opcode::COPY => !matches!(*f.def_args(base), [Operand::Phys(name, _)] if name == name!("rsp")),
         _ => false,
     };

@@ -134,7 +134,7 @@ impl Function {
     #[inline(always)]
     pub(super) fn add_operands(&mut self, inst: Inst, opcode: Opcode, results: &[Operand], args: &[Operand]) {
         for result in results {
-            self.operands.push(*result);
+            self.operands.extend_from_slice(std::slice::from_ref(result));
             if let Operand::Reg(reg, _) = *result {
                 self.regs[reg].define(inst, opcode);
             }
@@ -165,7 +165,9 @@ impl Function {
 
     #[cold]
     fn add_links(&mut self) {
-        self.use_links.resize(self.operands.len() + SPARE_LINKS, UseLink::UNUSED);
+        while self.use_links.len() < self.operands.len() {
+            self.use_links.extend_from_slice(&[UseLink::UNUSED; SPARE_LINKS]);
+        }
     }
 
     /// Takes the operands of `inst` out of their lists.

@@ -71,11 +71,15 @@ impl Selector<'_> {
     }
 
     #[inline(always)]
-    fn operand(&mut self, app: &Application<'_>, input: usize) -> Result<Operand, Refusal> {
-        match self.matches.inputs[app.first_input + input] {
-            Input::Operand(operand) => Ok(operand),
-            other => self.computed_operand(other),
+    fn push_input(&mut self, app: &Application<'_>, input: usize) -> Result<(), Refusal> {
+        match &self.matches.inputs[app.first_input + input] {
+            Input::Operand(operand) => self.operands.extend_from_slice(std::slice::from_ref(operand)),
+            &other => {
+                let operand = self.computed_operand(other)?;
+                self.operands.push(operand);
+            }
         }
+        Ok(())
     }
 
     #[cold]
@@ -96,10 +100,7 @@ impl Selector<'_> {
         for node in nodes {
             // Most are inputs, which are not worth a call.
             match node {
-                &Node::Input(input) => {
-                    let operand = self.operand(app, input)?;
-                    self.operands.push(operand);
-                }
+                &Node::Input(input) => self.push_input(app, input)?,
                 Node::Access(inputs)
                     if let [only] = inputs[..]
                         && let Some(inst) = self.matches.inputs[app.first_input + only].inst(self.f) =>
@@ -156,7 +157,7 @@ impl Selector<'_> {
     ) -> Result<(), Refusal> {
         let mark = self.mark();
         let operand = match node {
-            Node::Input(input) => self.operand(app, *input)?,
+            Node::Input(input) => return self.push_input(app, *input),
             Node::Number(value) => Operand::Imm(*value),
             Node::Named(index) => *named.get(*index).ok_or_else(|| Refusal::new("a `Let` was skipped"))?,
             Node::Instruction(call) => return self.run_instruction(app, call, named, into.first().copied()),

@@ -11,6 +11,8 @@ use crate::rule::selection::{Input, InstructionSet, Key, Kinds, Limit, Program, 
 const FOLD_DISTANCE: usize = 48;
 /// The most instructions between a load and the root that a pattern is taken to cover.
 const FOLD_DEPTH: usize = 4;
+/// The key of a site that has none.
+const NO_KEY: (Llt, usize, Constraint) = (Llt::UNTYPED, 0, Constraint::None);
 
 /// A form, and whether its first two arguments change places.
 #[derive(Clone, Copy)]
@@ -75,7 +77,7 @@ impl Chooser<'_> {
         };
         match reg {
             Some(reg) => (self.f.ty(reg), self.f.type_code(reg), self.f.constraint(reg)),
-            None => (Llt::UNTYPED, 0, Constraint::None),
+            None => NO_KEY,
         }
     }
 
@@ -95,7 +97,8 @@ impl Chooser<'_> {
 
     #[inline(always)]
     fn form(&self, program: &Program, site: &Site, inputs: &[Input]) -> Option<Choice> {
-        let ((ty, code, constraint), options) = (self.key(site.key, inputs), site.options(program, self.set));
+        let options = site.options(program, self.set);
+        let (ty, code, constraint) = if options.is_keyed { self.key(site.key, inputs) } else { NO_KEY };
         let mut offered = site.kinds;
         for &(index, input) in &options.foldable {
             if let Some(maker) = inputs[input as usize].reg().map(|reg| self.f.maker(reg)) {
@@ -113,7 +116,7 @@ impl Chooser<'_> {
             {
                 continue;
             }
-            for &(input, limit) in &candidate.limits {
+            for (input, limit) in options.limits(candidate) {
                 if !self.meets(&inputs[input as usize], limit, candidate.form) {
                     continue 'candidates;
                 }

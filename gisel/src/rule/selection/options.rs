@@ -1,5 +1,7 @@
 //! The forms that may stand at one site of a pattern, with all that is known before any match worked out.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::program::{Argument, Program, Site};
@@ -31,15 +33,21 @@ pub(crate) struct Candidate {
     pub(crate) form: u32,
     /// Whether the first two arguments change places.
     pub(crate) swapped: bool,
-    /// Each with the index of its input.
-    pub(crate) limits: SmallVec<[(u32, Limit); 1]>,
+    /// Its part of [`Options::limits`].
+    limits: Range<u32>,
 }
 
 /// The candidates for a site, best first.
 #[derive(Clone, Debug)]
 pub(crate) struct Options {
-    /// By [`Llt::code`]: those that stand for each common type, and last those that may stand for another.
-    by_code: [Box<[Candidate]>; CODES],
+    /// In one run for each [`Llt::code`]: those that stand for each common type, and last those that may stand for
+    /// another.
+    candidates: Box<[Candidate]>,
+    starts: [u32; CODES + 1],
+    /// Each with the index of its input.
+    limits: Box<[(u32, Limit)]>,
+    /// Whether some candidate asks for a type or a bank.
+    pub(crate) is_keyed: bool,
     /// The position and the input of each argument that some candidate takes as a constant or a load.
     pub(crate) foldable: SmallVec<[(u32, u32); 2]>,
 }
@@ -48,7 +56,13 @@ impl Options {
     /// Those that may stand for a type with this [`Llt::code`]. For a common type, each does.
     #[inline]
     pub(crate) fn for_code(&self, code: usize) -> &[Candidate] {
-        &self.by_code[code % CODES]
+        &self.candidates[self.starts[code % CODES] as usize..self.starts[code % CODES + 1] as usize]
+    }
+
+    /// What `candidate` asks of the inputs, each with its index.
+    #[inline]
+    pub(crate) fn limits(&self, candidate: &Candidate) -> impl Iterator<Item = (u32, Limit)> {
+        candidate.limits.clone().map(|index| self.limits[index as usize])
     }
 }
 
@@ -56,7 +70,7 @@ impl Site {
     /// Its options in `set`. It is one of the sites of `program`.
     #[inline]
     pub(crate) fn options(&self, program: &Program, set: &InstructionSet) -> &Options {
-        self.options.get_or_init(|| Box::new(self.find_options(program, set)))
+        self.options.get_or_init(|| self.find_options(program, set))
     }
 
     #[cold]
@@ -68,29 +82,41 @@ impl Site {
         let possible = values
             .clone()
             .fold(self.kinds, |kinds, (index, _)| kinds.with(index, Kinds::IMMEDIATE | Kinds::LOAD));
-        let mut all = Vec::new();
+        let (mut all, mut limits) = (Vec::new(), Vec::new());
         for &Member { key, bank, needs, kinds, commutes, form } in set.members(self.family) {
             for (kinds, swapped) in
                 [(kinds, false), (kinds.swapped(), true)].into_iter().take(1 + usize::from(commutes))
             {
                 if possible.includes(kinds)
-                    && let Some(limits) = self.limits(program, &set.forms[form as usize], swapped)
+                    && let Some(own) = self.limits(program, &set.forms[form as usize], swapped)
                 {
-                    all.push(Candidate { key, bank, needs, kinds, form, swapped, limits });
+                    let first = limits.len() as u32;
+                    limits.extend_from_slice(&own);
+                    all.push(Candidate {
+                        key,
+                        bank,
+                        needs,
+                        kinds,
+                        form,
+                        swapped,
+                        limits: first..limits.len() as u32,
+                    });
                 }
             }
         }
-        let is_limited =
-            |input| all.iter().flat_map(|candidate| &candidate.limits).any(|limit| limit.0 == input);
+        let (mut candidates, mut starts) = (Vec::new(), [0; CODES + 1]);
+        for code in 0..CODES {
+            let ty = Llt::COMMON.get(code).map(|ty| ty.to_integer());
+            candidates.extend(all.iter().filter(|one| ty.is_none_or(|ty| one.key.covers(ty))).cloned());
+            starts[code + 1] = candidates.len() as u32;
+        }
+        let foldable = values.filter(|value| limits.iter().any(|limit| limit.0 == value.1));
         Options {
-            by_code: std::array::from_fn(|code| {
-                let ty = Llt::COMMON.get(code).map(|ty| ty.to_integer());
-                all.iter().filter(|one| ty.is_none_or(|ty| one.key.covers(ty))).cloned().collect()
-            }),
-            foldable: values
-                .filter(|value| is_limited(value.1))
-                .map(|(index, input)| (index as u32, input))
-                .collect(),
+            candidates: candidates.into(),
+            starts,
+            is_keyed: all.iter().any(|one| one.key != TypeKey::Any || one.bank.is_some()),
+            foldable: foldable.map(|(index, input)| (index as u32, input)).collect(),
+            limits: limits.into(),
         }
     }
 

@@ -92,7 +92,7 @@ pub(crate) struct Site {
     pub(crate) args: Vec<Argument>,
     pub(crate) kinds: Kinds,
     #[serde(skip)]
-    pub(super) options: OnceLock<Box<Options>>,
+    pub(super) options: OnceLock<Options>,
 }
 
 /// A compiled `apply`.

@@ -13,17 +13,26 @@ use super::{Bench, inputs};
 
 const MB: f64 = 1e6;
 
+/// Two runs of `command` at once. They share nothing, so they show what the machine's second core is worth.
+fn twice(command: &Command) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", r#""$@" & "$@" && wait $!"#, "sh"]).arg(command.get_program()).args(command.get_args());
+    shell
+}
+
 pub(super) fn whole(bench: &Bench, program: &Program) -> Result<()> {
     let mir = inputs::whole_mir(&bench.gisel, program)?;
     let mut text_only = bench.opt(&mir, 1);
     text_only.args(["--passes", "none"]);
-    let [one, two, text] = bench.cheapest([bench.opt(&mir, 1), bench.opt(&mir, 2), text_only])?;
+    let [one, two, pair, text] =
+        bench.cheapest([bench.opt(&mir, 1), bench.opt(&mir, 2), twice(&bench.opt(&mir, 1)), text_only])?;
     let (name, size) = (program.name, fs::metadata(&mir)?.len() as f64 / MB);
     println!(
-        "{name:6} one thread {:.0?}, two {:.0?}: {:.2} times as fast",
+        "{name:6} one thread {:.0?}, two {:.0?}: {:.2} times as fast; two separate processes {:.2}",
         one.wall,
         two.wall,
-        one.wall.div_duration_f64(two.wall)
+        one.wall.div_duration_f64(two.wall),
+        2.0 * one.wall.div_duration_f64(pair.wall)
     );
     println!(
         "{name:6} reading, verifying and printing {size:.1} MB: {:.0} MB/s on one thread",

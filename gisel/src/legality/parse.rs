@@ -164,12 +164,17 @@ impl<'a> Reader<'a> {
     }
 
     fn file(&mut self) -> Result<(), Diagnostic> {
+        let whole = self.source.text();
+        if ron::Deserializer::from_str(whole).is_ok_and(|ron| ron.remainder().is_empty()) {
+            let help = format!("`Table(version: {VERSION})` is a table without rows");
+            return Err(self.error(whole, "this file is empty").help(help));
+        }
         // Another version may have other fields, so the version is judged before they are.
-        let version = text(self.read::<Versioned>(self.source.text())?.version);
+        let version = text(self.read::<Versioned>(whole)?.version);
         if self.read::<u32>(version)? != VERSION {
             return Err(self.error(version, format!("this release reads only version {VERSION} tables")));
         }
-        let file: File = self.read(self.source.text())?;
+        let file: File = self.read(whole)?;
         if let Some(machine) = file.machine {
             self.machine(text(machine))?;
         }

@@ -101,3 +101,13 @@ fn a_fault_is_reported_at_its_place() {
         assert!(error.contains(place) && error.contains(message), "{error}");
     }
 }
+
+#[test]
+fn an_empty_file_is_called_empty_and_the_suggested_table_is_read() {
+    for text in ["", " \r\n", "\u{feff}", "// to do", "/* to do */\n"] {
+        let error = Table::parse(&[Source::new("t.ron", text)]).unwrap_err().to_string();
+        assert!(error.contains("this file is empty") && error.contains("t.ron:1:1"), "{error}");
+        assert!(error.contains("`Table(version: 1)`"), "{error}");
+    }
+    assert_eq!(parse("Table(version: 1)").entries().len(), 0);
+}

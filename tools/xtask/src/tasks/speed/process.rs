@@ -13,7 +13,8 @@ use super::{Bench, inputs};
 
 const MB: f64 = 1e6;
 
-/// Two runs of `command` at once. They share nothing, so they show what the machine's second core is worth.
+/// Two runs of `command` at once. They never wait for each other, so they are a control for two threads.
+/// They are no upper bound: each holds its own copy of the file and the rules.
 fn twice(command: &Command) -> Command {
     let mut shell = Command::new("sh");
     shell.args(["-c", r#""$@" & "$@" && wait $!"#, "sh"]).arg(command.get_program()).args(command.get_args());

@@ -9,13 +9,14 @@ use anyhow::{Context, Result};
 use xtask::{output, show, target_dir};
 
 /// Each Debian package, with a program or a file that shows that it is there.
-const PACKAGES: [(&str, &str); 7] = [
+const PACKAGES: [(&str, &str); 8] = [
     ("llvm-22", "llc-22"),
     ("clang-22", "clang-22"),
     ("csmith", "csmith"),
     ("libcsmith-dev", "/usr/include/csmith/csmith.h"),
     ("lcov", "genhtml"),
     ("graphviz", "dot"),
+    ("time", "time"),
     ("python3-pip", "pip3"),
 ];
 

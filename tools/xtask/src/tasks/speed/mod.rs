@@ -3,6 +3,7 @@
 //! The two sides of every comparison run in turn, and each keeps its best time.
 
 mod inputs;
+mod memory;
 mod passes;
 mod process;
 
@@ -55,7 +56,6 @@ struct Bench {
 struct Cost {
     wall: Duration,
     cpu: Duration,
-    peak_bytes: u64,
 }
 
 impl Bench {
@@ -68,7 +68,7 @@ impl Bench {
 
     /// The least that each of `commands` costs.
     fn cheapest<const N: usize>(&self, mut commands: [Command; N]) -> Result<[Cost; N]> {
-        let mut best = [Cost { wall: Duration::MAX, cpu: Duration::MAX, peak_bytes: u64::MAX }; N];
+        let mut best = [Cost { wall: Duration::MAX, cpu: Duration::MAX }; N];
         for _ in 0..self.rounds {
             for (best, command) in best.iter_mut().zip(&mut commands) {
                 let start = Instant::now();
@@ -76,7 +76,6 @@ impl Bench {
                 ensure!(used.status.success(), "{command:?} failed ({})", used.status);
                 best.wall = best.wall.min(start.elapsed());
                 best.cpu = best.cpu.min(used.rusage.utime + used.rusage.stime);
-                best.peak_bytes = best.peak_bytes.min(used.rusage.maxrss);
             }
         }
         Ok(best)

@@ -9,6 +9,7 @@ use anyhow::Result;
 use xtask::corpus::Program;
 use xtask::shapes::SHAPES;
 
+use super::memory::peak_bytes;
 use super::{Bench, inputs};
 
 const MB: f64 = 1e6;
@@ -39,7 +40,7 @@ pub(super) fn whole(bench: &Bench, program: &Program) -> Result<()> {
         "{name:6} reading, verifying and printing {size:.1} MB: {:.0} MB/s on one thread",
         size / text.wall.as_secs_f64()
     );
-    println!("{name:6} peak memory {:.0} MB on two threads", two.peak_bytes as f64 / MB);
+    println!("{name:6} peak memory {:.0} MB on two threads", peak_bytes(&bench.opt(&mir, 2))? as f64 / MB);
     Ok(())
 }
 
@@ -61,7 +62,7 @@ pub(super) fn scaling(bench: &Bench) -> Result<()> {
         fs::write(&small, shape(10_000))?;
         fs::write(&large, shape(100_000))?;
         let [a, b] = bench.cheapest([bench.opt(&small, 1), bench.opt(&large, 1)])?;
-        let memory = b.peak_bytes as f64 / a.peak_bytes as f64;
+        let memory = peak_bytes(&bench.opt(&large, 1))? as f64 / peak_bytes(&bench.opt(&small, 1))? as f64;
         let time = b.cpu.div_duration_f64(a.cpu);
         println!(
             "{name}: {:.0?} at 10,000 and {:.0?} at 100,000: {time:.1} times the time, {memory:.1} the memory",

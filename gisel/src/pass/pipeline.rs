@@ -124,7 +124,7 @@ impl<'a> Pipeline<'a> {
     /// # Errors
     /// The first pass that fails. `f` may then be half rewritten.
     pub fn run(&self, f: &mut Function, module: &ModuleInfo) -> Result<(), Failure> {
-        self.drive(f, module, None)
+        self.drive(vec![(f, None)], module).remove(0)
     }
 
     /// The same, telling `observer` what happens.
@@ -137,26 +137,72 @@ impl<'a> Pipeline<'a> {
         module: &ModuleInfo,
         observer: &mut dyn Observer,
     ) -> Result<(), Failure> {
-        self.drive(f, module, Some(observer))
+        self.drive(vec![(f, Some(observer))], module).remove(0)
+    }
+
+    /// Runs the passes on each function of `batch`, telling its observer if it has one, and returns their outcomes in
+    /// order. Each ends as it would have alone.
+    ///
+    /// Every function goes through one pass before any goes through the next, so the pass's code and tables stay in
+    /// the processor's caches. A few thousand instructions in all is the fastest size.
+    ///
+    /// ```
+    /// use gisel::mir::{Machine, ModuleInfo};
+    /// use gisel::pass::{Generic, Pipeline};
+    /// use gisel::{rule::RuleSet, text};
+    ///
+    /// let target = Generic::new(Machine::default(), RuleSet::default());
+    /// let mut functions = vec![text::parse_function("%0:_(s32) = G_CONSTANT i32 1")?; 3];
+    /// let batch = functions.iter_mut().map(|f| (f, None));
+    /// for outcome in Pipeline::new(&target).run_batch(batch, &ModuleInfo::default()) {
+    ///     outcome?;
+    /// }
+    /// assert!(functions.iter().all(|f| f.insts().count() == 0));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn run_batch<'f>(
+        &self,
+        batch: impl IntoIterator<Item = (&'f mut Function, Option<&'f mut dyn Observer>)>,
+        module: &ModuleInfo,
+    ) -> Vec<Result<(), Failure>> {
+        self.drive(batch.into_iter().collect(), module)
     }
 
     fn drive(
         &self,
-        f: &mut Function,
+        batch: Vec<(&mut Function, Option<&mut dyn Observer>)>,
         module: &ModuleInfo,
-        observer: Option<&mut dyn Observer>,
-    ) -> Result<(), Failure> {
-        if f.entry().is_none() || f.header.properties.contains(Properties::FAILED_ISEL) {
-            return Ok(());
+    ) -> Vec<Result<(), Failure>> {
+        let attributes = |f: &Function| {
+            module.function(&f.header.name).map_or(&self.no_attributes, |global| &global.attributes)
+        };
+        let subtargets: Vec<_> = batch.iter().map(|(f, _)| self.subtarget(attributes(f))).collect();
+        let (mut outcomes, mut runs) = (vec![Ok(()); batch.len()], Vec::with_capacity(batch.len()));
+        for (index, ((f, observer), subtarget)) in batch.into_iter().zip(&subtargets).enumerate() {
+            if f.entry().is_none() || f.header.properties.contains(Properties::FAILED_ISEL) {
+                continue;
+            }
+            match self.selects.then(|| self.target.obstacle(module, f)).flatten() {
+                Some(need) => outcomes[index] = Err(Refusal::new(format!("it needs {need}")).into_failure(f)),
+                None => runs.push((index, self.start(f, module, subtarget, observer.map(|own| own as _)))),
+            }
         }
-        if self.selects
-            && let Some(need) = self.target.obstacle(module, f)
-        {
-            return Err(Refusal::new(format!("it needs {need}")).into_failure(f));
+        for &(pass, is_standard) in &self.passes {
+            runs.retain_mut(|(index, run)| {
+                outcomes[*index] = run.step(pass, is_standard);
+                outcomes[*index].is_ok()
+            });
         }
-        let subtarget = self.subtarget(
-            module.function(&f.header.name).map_or(&self.no_attributes, |global| &global.attributes),
-        );
+        outcomes
+    }
+
+    fn start<'r>(
+        &'r self,
+        f: &'r mut Function,
+        module: &'r ModuleInfo,
+        subtarget: &'r Subtarget,
+        observer: Option<&'r mut dyn Observer>,
+    ) -> Run<'r> {
         let setting = Setting {
             machine: self.target.machine(),
             hardware: subtarget.legality.as_ref().map_or(Hardware::Unknown, Hardware::Table),
@@ -166,27 +212,13 @@ impl<'a> Pipeline<'a> {
             legalized: f.header.properties.contains(Properties::LEGALIZED),
             externs: self.target.externs(),
         };
-        let (observer, mut bystander) = match observer.map(|observer| observer as &mut dyn Observer) {
+        let (observer, bystander) = match observer {
             Some(observer) if !observer.is_detailed() => (None, Some(observer)),
             observer => (observer, None),
         };
         let mut cx = Context::new(Editor::new(f, setting), &self.book, Some(self.target), observer);
         cx.binding = Some(&subtarget.binding);
-        for &(pass, is_standard) in &self.passes {
-            if let Some(observer) = cx.observer.as_mut().or(bystander.as_mut()) {
-                observer.pass_started(pass.name(), cx.editor.b.f);
-            }
-            pass.run(&mut cx)?;
-            // Only our own passes say what they change.
-            if !is_standard {
-                (cx.uncombined, cx.editor.analyses) = (None, Analyses::new(setting.machine));
-            }
-            cx.editor.b.f.drop_dangling_debug_uses();
-            if let Some(observer) = cx.observer.as_mut().or(bystander.as_mut()) {
-                observer.pass_finished(pass.name(), cx.editor.b.f).map_err(Failure::Check)?;
-            }
-        }
-        Ok(())
+        Run { cx, bystander }
     }
 
     fn subtarget(&self, attributes: &Arc<Attributes>) -> Arc<Subtarget> {
@@ -211,5 +243,31 @@ impl<'a> Pipeline<'a> {
             (Arc::clone(attributes), Arc::clone(subtarget))
         });
         Arc::clone(subtarget)
+    }
+}
+
+/// One function on its way through the passes.
+struct Run<'r> {
+    cx: Context<'r>,
+    /// An observer that hears only when each pass starts and finishes.
+    bystander: Option<&'r mut dyn Observer>,
+}
+
+impl Run<'_> {
+    fn step(&mut self, pass: &dyn Pass, is_standard: bool) -> Result<(), Failure> {
+        let Run { cx, bystander } = self;
+        if let Some(observer) = cx.observer.as_mut().or(bystander.as_mut()) {
+            observer.pass_started(pass.name(), cx.editor.b.f);
+        }
+        pass.run(cx)?;
+        // Only our own passes say what they change.
+        if !is_standard {
+            (cx.uncombined, cx.editor.analyses) = (None, Analyses::new(cx.editor.setting.machine));
+        }
+        cx.editor.b.f.drop_dangling_debug_uses();
+        match cx.observer.as_mut().or(bystander.as_mut()) {
+            Some(observer) => observer.pass_finished(pass.name(), cx.editor.b.f).map_err(Failure::Check),
+            None => Ok(()),
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Takes every function of a module through the pipeline, in parallel, and reports in the file's order.
 
 mod args;
+mod batches;
 mod trace;
 mod validate;
 mod watch;
@@ -114,18 +115,17 @@ pub(crate) fn transform<'a>(
         selects: args.selects(&info),
     };
     let bar = io.progress("functions", documents.len());
-    let work = |index: usize| {
-        let result = job.function(documents[index]);
-        bar.inc(1);
-        (index, result)
+    let work = |indices: &[usize]| {
+        let results = job.batch(&indices.iter().map(|&index| documents[index]).collect::<Vec<_>>());
+        bar.inc(indices.len() as u64);
+        indices.iter().copied().zip(results).collect::<Vec<_>>()
     };
     let mut results: Vec<(usize, (Outcome, String, Findings))> = if args.watch.is_serial() {
-        (0..documents.len()).map(work).collect()
+        (0..documents.len()).flat_map(|index| work(&[index])).collect()
     } else {
-        // Taking the largest first leaves no thread with a long one at the end.
-        let mut order: Vec<usize> = (0..documents.len()).collect();
-        order.sort_by_key(|&index| std::cmp::Reverse(documents[index].span().range().len()));
-        order.into_iter().par_bridge().map(work).collect()
+        let sizes: Vec<usize> = documents.iter().map(|document| document.span().range().len()).collect();
+        let batches = batches::of(&sizes, rayon::current_num_threads());
+        batches.iter().par_bridge().flat_map_iter(|batch| work(batch)).collect()
     };
     drop(bar);
     results.sort_unstable_by_key(|result| result.0);
@@ -178,21 +178,43 @@ fn retarget(module: &Module, cpu: &str) -> ModuleInfo {
 }
 
 impl Job<'_> {
-    /// What becomes of one function, with its new text and what was seen on the way.
-    fn function(&self, document: Document<'_>) -> (Outcome, String, Findings) {
-        let mut findings = Findings::default();
-        let (outcome, text) = match self.run(document, &mut findings) {
-            Ok(f) => (Outcome::Done, text::print_function(&f)),
+    /// What becomes of each function, with its new text and what was seen on the way.
+    fn batch(&self, documents: &[Document<'_>]) -> Vec<(Outcome, String, Findings)> {
+        let mut functions = Vec::with_capacity(documents.len());
+        let readings: Vec<_> =
+            documents.iter().map(|&document| self.read(document).map(|f| functions.push(f))).collect();
+        let mut runs = self.watch.run(&mut functions, self.info).into_iter().zip(functions);
+        let result = |(&document, reading): (&Document<'_>, Result<(), Outcome>)| {
+            let (result, findings) = match reading.map(|()| runs.next().expect("each that was read has run"))
+            {
+                Ok(((run, findings), f)) => {
+                    (run.map(|()| f).map_err(|failure| self.outcome_of(failure)), findings)
+                }
+                Err(outcome) => (Err(outcome), Findings::default()),
+            };
+            let (outcome, text) = self.print(document, result);
+            (outcome, text, findings)
+        };
+        documents.iter().zip(readings).map(result).collect()
+    }
+
+    fn print(&self, document: Document<'_>, result: Result<Function, Outcome>) -> (Outcome, String) {
+        match result {
+            Ok(mut f) => {
+                if self.args.renumber {
+                    text::renumber(&mut f);
+                }
+                (Outcome::Done, text::print_function(&f))
+            }
             Err(outcome @ (Outcome::Failed(_) | Outcome::BadInput(_))) => (outcome, String::new()),
             Err(outcome @ Outcome::Skipped) if !self.policy.is_for_llc => (outcome, document.print()),
             Err(outcome) if document.is_failed() && !self.policy.is_for_llc => (outcome, document.print()),
             Err(outcome) => (outcome, document.print_failed()),
-        };
-        (outcome, text, findings)
+        }
     }
 
-    fn run(&self, document: Document<'_>, findings: &mut Findings) -> Result<Function, Outcome> {
-        let Job { args, policy, info, .. } = *self;
+    fn read(&self, document: Document<'_>) -> Result<Function, Outcome> {
+        let Job { args, policy, .. } = *self;
         if !args.function.is_empty() && !args.function.iter().any(|name| *name == document.name()) {
             return Err(Outcome::Skipped);
         }
@@ -203,19 +225,15 @@ impl Job<'_> {
             return Err(Outcome::Untranslated);
         }
         let read = document.read().and_then(|f| self.check(&f).map(|()| f));
-        let mut f = read
-            .map_err(|why| if policy.is_from_llc { Outcome::Untranslated } else { Outcome::BadInput(why) })?;
-        let (result, seen) = self.watch.run(&mut f, info);
-        *findings = seen;
-        result.map_err(|failure| match failure {
-            Failure::Unsupported(why) if policy.hands_back => Outcome::HandedBack(why),
+        read.map_err(|why| if policy.is_from_llc { Outcome::Untranslated } else { Outcome::BadInput(why) })
+    }
+
+    fn outcome_of(&self, failure: Failure) -> Outcome {
+        match failure {
+            Failure::Unsupported(why) if self.policy.hands_back => Outcome::HandedBack(why),
             Failure::Usage(why) => Outcome::BadInput(why),
             other => Outcome::Failed(other.diagnostic().clone()),
-        })?;
-        if args.renumber {
-            text::renumber(&mut f);
         }
-        Ok(f)
     }
 
     /// Verifies `f`. Other targets have `G_` opcodes of their own, but on x86 an unknown one is a misspelling.

@@ -1,6 +1,6 @@
 //! The flags that watch the pipeline work, and the observers that they ask for.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt::Write;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -157,34 +157,60 @@ impl<'a> Watch<'a> {
         Ok(Watch { args, pipeline, interpreter, counter, asked, combined: AtomicU64::new(0) })
     }
 
-    /// Runs the pipeline on `f`.
-    pub(super) fn run(&self, f: &mut Function, module: &ModuleInfo) -> (Result<(), Failure>, Findings) {
-        let (pipeline, log) = (self.pipeline, RefCell::new(String::new()));
+    /// Runs the pipeline on each of `functions`.
+    pub(super) fn run(
+        &self,
+        functions: &mut [Function],
+        module: &ModuleInfo,
+    ) -> Vec<(Result<(), Failure>, Findings)> {
         if !self.args.is_on() && self.counter.is_none() {
-            return (pipeline.run(f, module), Findings::default());
+            let outcomes = self.pipeline.run_batch(functions.iter_mut().map(|f| (f, None)), module);
+            return outcomes.into_iter().map(|outcome| (outcome, Findings::default())).collect();
         }
-        let mut tracer = self.args.trace.map(|format| {
-            let (function, combined, log) = (f.header.name.clone(), self.combined.load(Relaxed), &log);
-            let mut writer = trace::Writer { format, pipeline, function, combined };
-            Tracer::new(f, move |step| writer.write(&step, &mut log.borrow_mut()))
-        });
-        let mut askers: Vec<_> = self.asked.iter().map(|ids| WhyNot::new(pipeline, ids)).collect();
-        let mut validator =
-            self.interpreter.as_ref().map(|program| Validator::new(program, pipeline, module));
-        let mut counter = self.counter.as_ref();
-        let (start, findings) = (Instant::now(), Findings::default());
-        let mut watcher = Watcher { watch: self, log: &log, text: String::new(), start, passes: 0, findings };
+        let (logs, clock) = (vec![RefCell::default(); functions.len()], Clock::new());
+        let mut audiences: Vec<_> =
+            functions.iter_mut().zip(&logs).map(|(f, log)| self.audience(f, module, log, &clock)).collect();
+        let mut observers: Vec<_> = audiences.iter_mut().map(Audience::observers).collect();
+        let batch =
+            functions.iter_mut().zip(&mut observers).map(|(f, all)| (f, Some(all as &mut dyn Observer)));
+        clock.lap();
+        let outcomes = self.pipeline.run_batch(batch, module);
+        if let Some(last) = audiences.last_mut() {
+            last.watcher.charge(SETUP);
+        }
+        outcomes.into_iter().zip(audiences.into_iter().map(Audience::findings)).collect()
+    }
 
-        let mut observers: Vec<&mut dyn Observer> =
-            validator.iter_mut().map(|validator| validator as &mut dyn Observer).collect();
-        observers.push(&mut watcher);
-        observers.extend(counter.iter_mut().map(|counter| counter as &mut dyn Observer));
-        observers.extend(askers.iter_mut().map(|asker| asker as &mut dyn Observer));
-        observers.extend(tracer.iter_mut().map(|tracer| tracer as &mut dyn Observer));
-        let result = pipeline.run_observed(f, module, &mut observers);
-        let misses = askers.into_iter().map(WhyNot::finish).collect();
-        let validated = validator.map_or([0; 2], |validator| validator.comparisons);
-        (result, Findings { log: log.take(), misses, validated, ..watcher.findings })
+    fn audience<'w>(
+        &'w self,
+        f: &mut Function,
+        module: &'w ModuleInfo,
+        log: &'w RefCell<String>,
+        clock: &'w Clock,
+    ) -> Audience<'w> {
+        let pipeline = self.pipeline;
+        let tracer = self.args.trace.map(|format| {
+            let (function, combined) = (f.header.name.clone(), self.combined.load(Relaxed));
+            let mut writer = trace::Writer { format, pipeline, function, combined };
+            Box::new(Tracer::new(f, move |step| writer.write(&step, &mut log.borrow_mut())))
+                as Box<dyn Observer>
+        });
+        let instructions = f.insts().filter(|&inst| !f.opcode(inst).has(Traits::DEBUG)).count();
+        Audience {
+            validator: self.interpreter.as_ref().map(|program| Validator::new(program, pipeline, module)),
+            watcher: Watcher {
+                watch: self,
+                log,
+                clock,
+                text: String::new(),
+                passes: 0,
+                instructions,
+                findings: Findings::default(),
+            },
+            counter: self.counter.as_ref(),
+            askers: self.asked.iter().map(|ids| WhyNot::new(pipeline, ids)).collect(),
+            tracer,
+        }
     }
 
     /// Reports on the whole file.
@@ -226,18 +252,76 @@ impl<'a> Watch<'a> {
     }
 }
 
+/// The observers of one function.
+struct Audience<'a> {
+    validator: Option<Validator<'a>>,
+    watcher: Watcher<'a>,
+    counter: Option<&'a Counter<'a>>,
+    askers: Vec<WhyNot<'a>>,
+    tracer: Option<Box<dyn Observer + 'a>>,
+}
+
+impl Audience<'_> {
+    fn observers(&mut self) -> Vec<&mut dyn Observer> {
+        let mut observers: Vec<&mut dyn Observer> = Vec::new();
+        observers.extend(self.validator.iter_mut().map(|validator| validator as &mut dyn Observer));
+        observers.push(&mut self.watcher);
+        observers.extend(self.counter.iter_mut().map(|counter| counter as &mut dyn Observer));
+        observers.extend(self.askers.iter_mut().map(|asker| asker as &mut dyn Observer));
+        observers.extend(self.tracer.iter_mut().map(|tracer| &mut **tracer as &mut dyn Observer));
+        observers
+    }
+
+    fn findings(self) -> Findings {
+        Findings {
+            log: self.watcher.log.take(),
+            misses: self.askers.into_iter().map(WhyNot::finish).collect(),
+            validated: self.validator.map_or([0; 2], |validator| validator.comparisons),
+            ..self.watcher.findings
+        }
+    }
+}
+
+/// The place and name of the time that the pipeline spends outside its passes.
+const SETUP: (usize, &str) = (0, "setup");
+
+/// Divides the time of one batch among its functions and passes.
+struct Clock(Cell<Instant>);
+
+impl Clock {
+    fn new() -> Clock {
+        Clock(Cell::new(Instant::now()))
+    }
+
+    /// The time since the last call.
+    fn lap(&self) -> Duration {
+        let now = Instant::now();
+        now - self.0.replace(now)
+    }
+}
+
 /// Watches the passes of one function.
 struct Watcher<'a> {
     watch: &'a Watch<'a>,
     log: &'a RefCell<String>,
+    clock: &'a Clock,
     /// The function before this pass, for `--print-changed`.
     text: String,
-    start: Instant,
     passes: usize,
+    /// How many it starts with.
+    instructions: usize,
     findings: Findings,
 }
 
 impl Watcher<'_> {
+    /// Counts the clock's lap towards the pass with this place and name.
+    fn charge(&mut self, (place, pass): (usize, &str)) {
+        if self.watch.args.time_passes {
+            let time = self.clock.lap();
+            *self.findings.times.entry((place, pass.to_owned())).or_default() += time;
+        }
+    }
+
     fn print(&self, pass: &str, f: &Function) {
         let Args { print_after_all, print_changed, .. } = *self.watch.args;
         if !print_after_all && print_changed.is_none() {
@@ -260,25 +344,20 @@ impl Watcher<'_> {
 
 impl Observer for Watcher<'_> {
     fn pass_started(&mut self, _: &str, f: &Function) {
-        if self.passes == 0 {
-            if self.watch.args.time_passes {
-                self.findings.times.insert((0, "setup".to_owned()), self.start.elapsed());
-            }
-            self.findings.instructions = f.insts().filter(|&inst| !f.opcode(inst).has(Traits::DEBUG)).count();
-        }
+        self.charge(SETUP);
         self.text = self.watch.args.print_changed.map(|_| text::print_body(f)).unwrap_or_default();
-        (self.passes, self.start) = (self.passes + 1, Instant::now());
+        (self.passes, self.findings.instructions) = (self.passes + 1, self.instructions);
+        self.clock.lap();
     }
 
     fn pass_finished(&mut self, pass: &str, f: &Function) -> Result<(), Diagnostic> {
         let args = self.watch.args;
-        if args.time_passes {
-            self.findings.times.insert((self.passes, pass.to_owned()), self.start.elapsed());
-        }
+        self.charge((self.passes, pass));
         self.print(pass, f);
         if args.verify_each {
             gisel::verify::verify(f).map_err(|error| error.help(format!("`{pass}` left it so")))?;
         }
+        self.clock.lap();
         Ok(())
     }
 

@@ -6,14 +6,14 @@ use smallvec::SmallVec;
 use super::{Refusal, Selector};
 use crate::mir::{Flags, Inst, Opcode, Operand, Reg};
 use crate::rule::Value;
-use crate::rule::selection::{Input, Instruction, Node, Program};
+use crate::rule::selection::{Input, Instruction, Node, Recipe};
 
 /// The most readers that a value may have for `Gives` to move its definition.
 const MAX_MOVED_USES: u32 = 32;
 
 /// A pattern that matched, with all that its `apply` reads.
 pub(super) struct Application<'a> {
-    pub(super) program: &'a Program,
+    pub(super) recipe: &'a Recipe,
     /// Where its inputs and its choices of form start among the selector's.
     pub(super) first_input: usize,
     pub(super) first_choice: usize,
@@ -28,7 +28,7 @@ impl Selector<'_> {
     #[inline(always)]
     pub(super) fn apply(&mut self, application: &Application<'_>, results: &[Reg]) -> Result<(), Refusal> {
         let mark = self.operands.len();
-        self.run(application, &application.program.body, &mut Named::new(), results)?;
+        self.run(application, &application.recipe.body, &mut Named::new(), results)?;
         for (index, &result) in results.iter().enumerate() {
             let value = self.register_at(mark + index)?;
             self.assign(result, value)?;
@@ -44,7 +44,7 @@ impl Selector<'_> {
         preferred: Reg,
     ) -> Result<Reg, Refusal> {
         let mark = self.operands.len();
-        self.run(application, &application.program.body, &mut Named::new(), &[preferred])?;
+        self.run(application, &application.recipe.body, &mut Named::new(), &[preferred])?;
         let (value, class) = (self.register_at(mark)?, self.class_of(preferred)?);
         self.operands.truncate(mark);
         self.convert(value, class, Some(preferred))
@@ -174,7 +174,7 @@ impl Selector<'_> {
                 let inner =
                     inner.ok_or_else(|| Refusal::new(format!("no pattern that defines `{name}` matches")))?;
                 self.depth += 1;
-                self.run(&inner, &inner.program.body, &mut Named::new(), &[])?;
+                self.run(&inner, &inner.recipe.body, &mut Named::new(), &[])?;
                 self.depth -= 1;
                 self.operands.truncate(mark.operands + callee.yields.len());
                 return Ok(());

@@ -5,7 +5,7 @@ use std::iter::successors;
 use cranelift_entity::EntityRef;
 
 use crate::mir::{Constraint, Function, Inst, Llt, Name, Opcode, Operand, Reg, Traits};
-use crate::rule::selection::{Input, InstructionSet, Key, Kinds, Limit, Program, Site};
+use crate::rule::selection::{Input, InstructionSet, Key, Kinds, Limit, Options, Recipe};
 
 /// The most instructions that a load moves past to reach the one that it folds into.
 const FOLD_DISTANCE: usize = 48;
@@ -47,14 +47,14 @@ pub(super) struct Chooser<'a> {
 }
 
 impl Chooser<'_> {
-    /// Adds a choice for each instruction of `program` to `choices`, and says whether there is one for all.
+    /// Adds a choice for each instruction of `recipe` to `choices`, and says whether there is one for all.
     #[inline(always)]
-    pub(super) fn choose(&self, program: &Program, inputs: &[Input], choices: &mut Vec<Choice>) -> bool {
-        for site in &program.sites {
-            let Some(choice) = self.form(program, site, inputs) else { return false };
+    pub(super) fn choose(&self, recipe: &Recipe, inputs: &[Input], choices: &mut Vec<Choice>) -> bool {
+        for site in &recipe.sites {
+            let Some(choice) = self.form(site, inputs) else { return false };
             choices.push(choice);
         }
-        for &input in &program.accesses {
+        for &input in &recipe.accesses {
             if !inputs[input].inst(self.f).is_some_and(|inst| inst == self.root || self.can_fold(inst)) {
                 return false;
             }
@@ -96,10 +96,9 @@ impl Chooser<'_> {
     }
 
     #[inline(always)]
-    fn form(&self, program: &Program, site: &Site, inputs: &[Input]) -> Option<Choice> {
-        let options = site.options(program, self.set);
-        let (ty, code, constraint) = if options.is_keyed { self.key(site.key, inputs) } else { NO_KEY };
-        let mut offered = site.kinds;
+    fn form(&self, options: &Options, inputs: &[Input]) -> Option<Choice> {
+        let (ty, code, constraint) = if let Some(key) = options.key { self.key(key, inputs) } else { NO_KEY };
+        let mut offered = options.kinds;
         for &(index, input) in &options.foldable {
             if let Some(maker) = inputs[input as usize].reg().map(|reg| self.f.maker(reg)) {
                 let is_constant =

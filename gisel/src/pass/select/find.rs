@@ -6,7 +6,7 @@ use super::choose::{Choice, Chooser};
 use crate::mir::{Inst, Reg};
 use crate::pass::Cause;
 use crate::rule::compiled::{Leaf, Taker};
-use crate::rule::selection::{Input, Program};
+use crate::rule::selection::{Input, Recipe};
 use crate::rule::{Action, Case, Linked, Match, Matcher, Patterns, Query, RuleId, Shelf, Subject, Value};
 
 /// How deep matchers may call one another. A chain of carries is cut here.
@@ -26,7 +26,7 @@ struct Search<'s, 'a> {
     matches: &'s mut Matches,
     subject: Subject,
     may_call: bool,
-    taken: Option<(RuleId, usize, &'a Program)>,
+    taken: Option<(RuleId, usize, &'a Recipe)>,
 }
 
 impl Matches {
@@ -34,12 +34,12 @@ impl Matches {
         Matches { inputs: Vec::with_capacity(16), choices: Vec::with_capacity(16), computed: Vec::new() }
     }
 
-    /// Keeps `inputs` and the forms for `program`, if it has them.
+    /// Keeps `inputs` and the forms for `recipe`, if it has them.
     #[inline(always)]
-    fn admit(&mut self, chooser: &Chooser<'_>, may_call: bool, program: &Program, inputs: &[Input]) -> bool {
+    fn admit(&mut self, chooser: &Chooser<'_>, may_call: bool, recipe: &Recipe, inputs: &[Input]) -> bool {
         let first_choice = self.choices.len();
         let is_possible =
-            (may_call || !program.calls_matcher) && chooser.choose(program, inputs, &mut self.choices);
+            (may_call || !recipe.calls_matcher) && chooser.choose(recipe, inputs, &mut self.choices);
         if is_possible {
             for input in inputs {
                 self.inputs.push(*input);
@@ -58,7 +58,7 @@ impl Matches {
         may_call: bool,
         found: &mut Match<'_, '_>,
         case: &'a Case,
-    ) -> Option<&'a Program> {
+    ) -> Option<&'a Recipe> {
         let Action::Select(program) = &case.action else { return None };
         let inputs = program.inputs().iter().map(|(expr, sort)| match found.value(expr, *sort)? {
             value @ (Value::Bits(_) | Value::Mask(_)) if Input::of(&value).is_none() => {
@@ -68,18 +68,18 @@ impl Matches {
             value => Input::of(&value),
         });
         let inputs: smallvec::SmallVec<[Input; 6]> = inputs.collect::<Option<_>>()?;
-        self.admit(chooser, may_call, program, &inputs).then_some(program)
+        let recipe = program.recipe(chooser.set);
+        self.admit(chooser, may_call, recipe, &inputs).then_some(recipe)
     }
 }
 
 impl Taker for Search<'_, '_> {
     fn take(&mut self, leaf: Leaf, case: usize, inputs: &[Input]) -> bool {
-        if let Some(&Some(Linked { id, ref rule, .. })) =
-            self.matcher.book().linked_patterns().get(leaf as usize)
-            && let Action::Select(program) = &rule.cases[case].action
-            && self.matches.admit(&self.chooser, self.may_call, program, inputs)
+        if let Some(Some(linked)) = self.matcher.book().linked_patterns().get(leaf as usize)
+            && let recipe = &linked.recipes(self.chooser.set)[case]
+            && self.matches.admit(&self.chooser, self.may_call, recipe, inputs)
         {
-            self.taken = Some((id, case, program));
+            self.taken = Some((linked.id, case, recipe));
         }
         self.taken.is_some()
     }
@@ -142,11 +142,11 @@ impl<'a> Selector<'a> {
         if !(patterns.has_interpreted() && search.interpret_all(&mut query, shelf)) {
             patterns.code?(f, &mut query, &mut search, start);
         }
-        let (rule, case, program) = search.taken?;
+        let (rule, case, recipe) = search.taken?;
         if self.observer.is_some() {
             self.fired.push((Cause::Rule(rule, case), matched));
         }
-        Some(Application { program, first_input, first_choice, matched })
+        Some(Application { recipe, first_input, first_choice, matched })
     }
 
     /// Tells the observer of the patterns that have run since the last time.

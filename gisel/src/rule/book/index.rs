@@ -1,7 +1,7 @@
 //! Building a book: each rule goes into a decision tree, or is linked to the code that was compiled for it.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
@@ -86,7 +86,7 @@ impl RuleBook {
         let linked = |leaf: &Option<u32>| {
             let (leaf, id) = leaf.map(|leaf| (leaf, book.variant(leaf).rule))?;
             let Entry::Rule(rule) = &entries[id.index()] else { return None };
-            Some(Linked { leaf, id, rule: Arc::clone(rule) })
+            Some(Linked { leaf, id, rule: Arc::clone(rule), recipes: OnceLock::new() })
         };
         let linked_patterns =
             book.pattern_link.iter().flat_map(|&link| &book.links[link].leaves).map(linked).collect();

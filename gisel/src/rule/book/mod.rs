@@ -3,14 +3,15 @@
 mod index;
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
 use super::compiled::{Code, Filter, Search};
 use super::forest::{Forest, Fork};
+use super::selection::{InstructionSet, Recipe};
 use super::sight::{Sight, Turn};
-use super::{Native, Query, Rule, RuleKind, RuleSet, Subject};
+use super::{Action, Case, Native, Query, Rule, RuleKind, RuleSet, Subject};
 use crate::mir::{Inst, Name, Opcode, Operand, Reg};
 
 /// A rule instance or a native combine, by its place in a [`RuleBook`].
@@ -117,7 +118,20 @@ struct Link {
 pub(crate) struct Linked {
     pub(crate) leaf: u32,
     pub(crate) id: RuleId,
-    pub(crate) rule: Arc<Rule>,
+    rule: Arc<Rule>,
+    recipes: OnceLock<Box<[Recipe]>>,
+}
+
+impl Linked {
+    /// One for each case. They are those of the rule's programs, but fewer pointers away.
+    #[inline]
+    pub(crate) fn recipes(&self, set: &InstructionSet) -> &[Recipe] {
+        let recipe = |case: &Case| match &case.action {
+            Action::Select(program) => Recipe::of(program, set),
+            Action::Rewrite(_) => unreachable!("every case of a pattern selects"),
+        };
+        self.recipes.get_or_init(|| self.rule.cases.iter().map(recipe).collect())
+    }
 }
 
 /// Rules, ready to be matched.

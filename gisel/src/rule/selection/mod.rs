@@ -6,14 +6,16 @@ mod input;
 mod options;
 mod program;
 mod reader;
+mod recipe;
 mod signature;
 mod specimen;
 mod table;
 
 #[doc(hidden)]
 pub use input::Input;
-pub(crate) use options::Limit;
+pub(crate) use options::{Limit, Options};
 pub use program::Program;
-pub(crate) use program::{Instruction, Key, Node, Site};
+pub(crate) use program::{Instruction, Key, Node};
+pub(crate) use recipe::Recipe;
 pub use table::{ClassId, InstructionSet};
 pub(crate) use table::{Form, Kinds, Place};

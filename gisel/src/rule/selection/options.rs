@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::program::{Argument, Program, Site};
+use super::program::{Argument, Key, Program, Site};
 use super::table::{Form, InstructionSet, Kinds, Member, Place, TypeKey};
 use crate::mir::{Llt, Name};
 
@@ -46,8 +46,10 @@ pub(crate) struct Options {
     starts: [u32; CODES + 1],
     /// Each with the index of its input.
     limits: Box<[(u32, Limit)]>,
-    /// Whether some candidate asks for a type or a bank.
-    pub(crate) is_keyed: bool,
+    /// The site's key, if some candidate asks for a type or a bank.
+    pub(crate) key: Option<Key>,
+    /// What the site's arguments are in any match.
+    pub(crate) kinds: Kinds,
     /// The position and the input of each argument that some candidate takes as a constant or a load.
     pub(crate) foldable: SmallVec<[(u32, u32); 2]>,
 }
@@ -68,13 +70,7 @@ impl Options {
 
 impl Site {
     /// Its options in `set`. It is one of the sites of `program`.
-    #[inline]
-    pub(crate) fn options(&self, program: &Program, set: &InstructionSet) -> &Options {
-        self.options.get_or_init(|| self.find_options(program, set))
-    }
-
-    #[cold]
-    fn find_options(&self, program: &Program, set: &InstructionSet) -> Options {
+    pub(super) fn options(&self, program: &Program, set: &InstructionSet) -> Options {
         let values = self.args.iter().enumerate().filter_map(|(index, argument)| match *argument {
             Argument::Value(input) => Some((index, input as u32)),
             _ => None,
@@ -114,7 +110,8 @@ impl Site {
         Options {
             candidates: candidates.into(),
             starts,
-            is_keyed: all.iter().any(|one| one.key != TypeKey::Any || one.bank.is_some()),
+            key: all.iter().any(|one| one.key != TypeKey::Any || one.bank.is_some()).then_some(self.key),
+            kinds: self.kinds,
             foldable: foldable.map(|(index, input)| (index as u32, input)).collect(),
             limits: limits.into(),
         }

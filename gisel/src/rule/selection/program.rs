@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::options::Options;
+use super::Recipe;
 use super::table::{Callee, ClassId, FamilyId, InstructionSet, Kinds, Yield};
 use crate::mir::Name;
 use crate::rule::{Expr, Fault, Sort, Term, TermKind};
@@ -91,8 +91,6 @@ pub(crate) struct Site {
     pub(crate) key: Key,
     pub(crate) args: Vec<Argument>,
     pub(crate) kinds: Kinds,
-    #[serde(skip)]
-    pub(super) options: OnceLock<Options>,
 }
 
 /// A compiled `apply`.
@@ -107,6 +105,8 @@ pub struct Program {
     /// The inputs that `Mem` names.
     pub(crate) accesses: Vec<usize>,
     pub(crate) calls_matcher: bool,
+    #[serde(skip)]
+    pub(super) recipe: OnceLock<Box<Recipe>>,
 }
 
 /// Compiles an expression of the enclosing rule.
@@ -129,6 +129,7 @@ impl Program {
             shared: Vec::new(),
             accesses: Vec::new(),
             calls_matcher: false,
+            recipe: OnceLock::new(),
         };
         let mut loader = Loader { set, compile, program, bound: Vec::new(), named: Vec::new() };
         let Loaded { node, yields, .. } = loader.term(apply)?;
@@ -440,13 +441,7 @@ impl Loader<'_> {
             args: nodes,
             inherits_flags: false,
         });
-        self.program.sites.push(Site {
-            family,
-            key: key.unwrap_or(Key::Root),
-            args,
-            kinds,
-            options: OnceLock::new(),
-        });
+        self.program.sites.push(Site { family, key: key.unwrap_or(Key::Root), args, kinds });
         Ok(Loaded { key, ..Loaded::new(node, vec![Argument::Made(Yield::Register); results]) })
     }
 }

@@ -174,10 +174,10 @@ impl InstructionSet {
             let shared = Form {
                 opcode: Opcode::COPY,
                 is_plain: true,
-                results: Vec::new(),
-                operands: Vec::new(),
-                reads: names(reads)?,
-                writes: names(writes)?,
+                results: Default::default(),
+                operands: Default::default(),
+                reads: names(reads)?.into(),
+                writes: names(writes)?.into(),
                 flags: flags.ok_or_else(|| record.fault("`flags` takes MIR's instruction flags"))?,
                 align: align.ok_or_else(|| record.fault("`align` takes a number of bytes"))?,
             };
@@ -208,8 +208,8 @@ impl InstructionSet {
                         && !results.iter().chain(&operands).any(|place| matches!(place, Place::Fixed(..)));
                     let form = Form {
                         opcode: Opcode::named(&spelling),
-                        results,
-                        operands,
+                        results: results.into(),
+                        operands: operands.into(),
                         align,
                         is_plain,
                         ..shared.clone()

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::mir::{Features, Flags, Llt, Name, Opcode};
 
@@ -76,10 +77,10 @@ impl Place {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Form {
     pub(crate) opcode: Opcode,
-    pub(crate) results: Vec<Place>,
-    pub(crate) operands: Vec<Place>,
-    pub(crate) reads: Vec<Name>,
-    pub(crate) writes: Vec<Name>,
+    pub(crate) results: SmallVec<[Place; 1]>,
+    pub(crate) operands: SmallVec<[Place; 3]>,
+    pub(crate) reads: SmallVec<[Name; 4]>,
+    pub(crate) writes: SmallVec<[Name; 4]>,
     pub(crate) flags: Flags,
     /// The alignment that its memory operand must have.
     pub(crate) align: u64,

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 /// The most text in a batch of several functions. Less leaves the passes' code cold, and more the functions.
-const MAX_BYTES: usize = 1 << 20;
+const MAX_BYTES: usize = 512 << 10;
 /// A batch is at most one part in this many of a thread's share of what is left.
 const PARTS: usize = 2;
 

@@ -2,6 +2,7 @@
 
 mod args;
 mod batches;
+mod job;
 mod trace;
 mod validate;
 mod watch;
@@ -11,18 +12,16 @@ use std::fmt;
 use std::sync::Arc;
 
 use anyhow::Result;
-use gisel::diagnostic::Diagnostic;
-use gisel::mir::{Function, ModuleInfo, Opcode};
-use gisel::pass::Failure;
+use gisel::mir::ModuleInfo;
 use gisel::semantics::interpret::Program;
-use gisel::text::{self, Document, Module};
-use gisel::verify::verify;
+use gisel::text::{Document, Module};
 use gisel_target_x86::X86;
 use rayon::prelude::*;
 
 use crate::console::Console;
 use crate::{ir_text, program};
 pub(crate) use args::Args;
+use job::{Job, Outcome};
 use watch::{Findings, Watch};
 
 /// The most errors that one run shows.
@@ -37,18 +36,6 @@ pub(crate) struct Policy {
     pub(crate) is_from_llc: bool,
     /// Whether `llc` reads the result next, and must find every function selected or handed back.
     pub(crate) is_for_llc: bool,
-}
-
-/// What became of one function.
-enum Outcome {
-    Done,
-    /// `--function` doesn't name it.
-    Skipped,
-    /// LLVM couldn't translate it, or can't carry it through MIR text.
-    Untranslated,
-    HandedBack(Diagnostic),
-    Failed(Diagnostic),
-    BadInput(Diagnostic),
 }
 
 /// How many functions went which way.
@@ -78,16 +65,6 @@ impl Transformed<'_> {
     pub(crate) fn parts(&self) -> Vec<&str> {
         Module::print_ir(&self.ir).into_iter().chain(self.documents.iter().map(String::as_str)).collect()
     }
-}
-
-/// What the threads share.
-struct Job<'a> {
-    args: &'a Args,
-    policy: Policy,
-    info: &'a ModuleInfo,
-    watch: Watch<'a>,
-    is_x86: bool,
-    selects: bool,
 }
 
 /// The module after the passes, unless one failed, which has then been reported. The summary calls it `name`.
@@ -175,86 +152,4 @@ fn retarget(module: &Module, cpu: &str) -> ModuleInfo {
         attributes.insert("target-features".to_owned(), features.join(","));
     }
     info
-}
-
-impl Job<'_> {
-    /// What becomes of each function, with its new text and what was seen on the way.
-    fn batch(&self, documents: &[Document<'_>]) -> Vec<(Outcome, String, Findings)> {
-        let mut functions = Vec::with_capacity(documents.len());
-        let readings: Vec<_> =
-            documents.iter().map(|&document| self.read(document).map(|f| functions.push(f))).collect();
-        let mut runs = self.watch.run(&mut functions, self.info).into_iter().zip(functions);
-        let result = |(&document, reading): (&Document<'_>, Result<(), Outcome>)| {
-            let (result, findings) = match reading.map(|()| runs.next().expect("each that was read has run"))
-            {
-                Ok(((run, findings), f)) => {
-                    (run.map(|()| f).map_err(|failure| self.outcome_of(failure)), findings)
-                }
-                Err(outcome) => (Err(outcome), Findings::default()),
-            };
-            let (outcome, text) = self.print(document, result);
-            (outcome, text, findings)
-        };
-        documents.iter().zip(readings).map(result).collect()
-    }
-
-    fn print(&self, document: Document<'_>, result: Result<Function, Outcome>) -> (Outcome, String) {
-        match result {
-            Ok(mut f) => {
-                if self.args.renumber {
-                    text::renumber(&mut f);
-                }
-                (Outcome::Done, text::print_function(&f))
-            }
-            Err(outcome @ (Outcome::Failed(_) | Outcome::BadInput(_))) => (outcome, String::new()),
-            Err(outcome @ Outcome::Skipped) if !self.policy.is_for_llc => (outcome, document.print()),
-            Err(outcome) if document.is_failed() && !self.policy.is_for_llc => (outcome, document.print()),
-            Err(outcome) => (outcome, document.print_failed()),
-        }
-    }
-
-    fn read(&self, document: Document<'_>) -> Result<Function, Outcome> {
-        let Job { args, policy, .. } = *self;
-        if !args.function.is_empty() && !args.function.iter().any(|name| *name == document.name()) {
-            return Err(Outcome::Skipped);
-        }
-        let loses_meaning = |global: &gisel::mir::Global| {
-            global.has_landing_pad || global.has_must_tail || global.has_float_va_arg
-        };
-        if document.is_failed() || self.selects && document.global().is_some_and(loses_meaning) {
-            return Err(Outcome::Untranslated);
-        }
-        let read = document.read().and_then(|f| self.check(&f).map(|()| f));
-        read.map_err(|why| if policy.is_from_llc { Outcome::Untranslated } else { Outcome::BadInput(why) })
-    }
-
-    fn outcome_of(&self, failure: Failure) -> Outcome {
-        match failure {
-            Failure::Unsupported(why) if self.policy.hands_back => Outcome::HandedBack(why),
-            Failure::Usage(why) => Outcome::BadInput(why),
-            other => Outcome::Failed(other.diagnostic().clone()),
-        }
-    }
-
-    /// Verifies `f`. Other targets have `G_` opcodes of their own, but on x86 an unknown one is a misspelling.
-    fn check(&self, f: &Function) -> Result<(), Diagnostic> {
-        let is_unknown = |opcode: Opcode| {
-            let is_ours = |name: &str| {
-                name.contains(' ') || ["G_FILD", "G_FIST", "G_FNSTCW16", "G_FLDCW16"].contains(&name)
-            };
-            opcode.index().is_none() && opcode.name().starts_with("G_") && !is_ours(opcode.name())
-        };
-        match f.insts().take_while(|_| self.is_x86).find(|&inst| is_unknown(f.opcode(inst))) {
-            Some(inst) => {
-                let error = Diagnostic::error(format!("there is no generic opcode `{}`", f.opcode(inst)));
-                let error = error.suggest(f.opcode(inst).name(), Opcode::all().map(Opcode::name));
-                Err(text::locate(
-                    f,
-                    inst,
-                    error.help("--target generic keeps another target's opcodes intact"),
-                ))
-            }
-            None => verify(f),
-        }
-    }
 }

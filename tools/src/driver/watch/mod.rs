@@ -1,23 +1,24 @@
-//! The flags that watch the pipeline work, and the observers that they ask for.
+//! The flags that watch the pipeline work, and the runs of a pipeline under them.
 
-use std::cell::{Cell, RefCell};
-use std::fmt::Write;
+mod audience;
+mod findings;
+
+use std::cell::RefCell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use gisel::diagnostic::Diagnostic;
-use gisel::mir::{Function, Inst, ModuleInfo, Traits};
-use gisel::pass::watch::{Counter, Misses, Tracer, WhyNot, is_combine};
-use gisel::pass::{Cause, Failure, Observer, Pipeline};
+use gisel::mir::{Function, ModuleInfo};
+use gisel::pass::watch::{Counter, Misses};
+use gisel::pass::{Failure, Observer, Pipeline};
 use gisel::rule::{Entry, RuleId};
 use gisel::semantics::interpret::Program;
-use gisel::text;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
 use super::trace;
-use super::validate::Validator;
 use crate::console::Console;
+use audience::{Audience, Clock};
+pub(super) use findings::Findings;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Changes {
@@ -74,57 +75,6 @@ impl Args {
     }
 }
 
-/// What was seen of one function, or of all.
-#[derive(Default)]
-pub(super) struct Findings {
-    /// Text for standard error.
-    pub(super) log: String,
-    /// By the pass's place in the pipeline and its name.
-    times: IndexMap<(usize, String), Duration>,
-    instructions: usize,
-    rewrites: IndexMap<&'static str, u64>,
-    /// The passes that `--validate` compared on some input, and those that it couldn't.
-    validated: [usize; 2],
-    /// For each `--why-not`.
-    misses: Vec<Misses>,
-}
-
-impl Findings {
-    /// Adds what was seen of a later function, but for its log.
-    pub(super) fn add(&mut self, other: Findings) {
-        other.times.into_iter().for_each(|(pass, time)| *self.times.entry(pass).or_default() += time);
-        other.rewrites.into_iter().for_each(|(rule, count)| *self.rewrites.entry(rule).or_default() += count);
-        self.instructions += other.instructions;
-        self.validated = [0, 1].map(|index| self.validated[index] + other.validated[index]);
-        self.misses.resize_with(self.misses.len().max(other.misses.len()), Misses::default);
-        self.misses.iter_mut().zip(other.misses).for_each(|(all, later)| all.add(later));
-    }
-
-    fn summary(mut self, args: &Args) -> String {
-        let mut text = String::new();
-        if args.time_passes {
-            let total = ((0, "total".to_owned()), self.times.values().sum());
-            for ((_, pass), time) in self.times.into_iter().chain([total]) {
-                let each = time.as_nanos() as f64 / self.instructions.max(1) as f64;
-                let _ = writeln!(
-                    text,
-                    "{pass:14} {:10.3} ms {each:8.1} ns per instruction",
-                    time.as_secs_f64() * 1e3
-                );
-            }
-        }
-        if args.time_passes || args.stats {
-            let _ = writeln!(text, "{} instructions in the input", self.instructions);
-        }
-        self.rewrites.sort_by(|a, m, b, n| n.cmp(m).then(a.cmp(b)));
-        text.extend(self.rewrites.iter().map(|(rule, count)| format!("{count:9} {rule}\n")));
-        if let [compared, skipped @ (1..)] = self.validated {
-            let _ = writeln!(text, "--validate could make {compared} of {} comparisons", compared + skipped);
-        }
-        text
-    }
-}
-
 /// A pipeline under watch. The threads share it.
 pub(super) struct Watch<'a> {
     args: &'a Args,
@@ -168,49 +118,20 @@ impl<'a> Watch<'a> {
             return outcomes.into_iter().map(|outcome| (outcome, Findings::default())).collect();
         }
         let (logs, clock) = (vec![RefCell::default(); functions.len()], Clock::new());
-        let mut audiences: Vec<_> =
-            functions.iter_mut().zip(&logs).map(|(f, log)| self.audience(f, module, log, &clock)).collect();
+        let mut audiences: Vec<_> = functions
+            .iter_mut()
+            .zip(&logs)
+            .map(|(f, log)| Audience::new(self, f, module, log, &clock))
+            .collect();
         let mut observers: Vec<_> = audiences.iter_mut().map(Audience::observers).collect();
         let batch =
             functions.iter_mut().zip(&mut observers).map(|(f, all)| (f, Some(all as &mut dyn Observer)));
         clock.lap();
         let outcomes = self.pipeline.run_batch(batch, module);
         if let Some(last) = audiences.last_mut() {
-            last.watcher.charge(SETUP);
+            last.charge_setup();
         }
         outcomes.into_iter().zip(audiences.into_iter().map(Audience::findings)).collect()
-    }
-
-    fn audience<'w>(
-        &'w self,
-        f: &mut Function,
-        module: &'w ModuleInfo,
-        log: &'w RefCell<String>,
-        clock: &'w Clock,
-    ) -> Audience<'w> {
-        let pipeline = self.pipeline;
-        let tracer = self.args.trace.map(|format| {
-            let (function, combined) = (f.header.name.clone(), self.combined.load(Relaxed));
-            let mut writer = trace::Writer { format, pipeline, function, combined };
-            Box::new(Tracer::new(f, move |step| writer.write(&step, &mut log.borrow_mut())))
-                as Box<dyn Observer>
-        });
-        let instructions = f.insts().filter(|&inst| !f.opcode(inst).has(Traits::DEBUG)).count();
-        Audience {
-            validator: self.interpreter.as_ref().map(|program| Validator::new(program, pipeline, module)),
-            watcher: Watcher {
-                watch: self,
-                log,
-                clock,
-                text: String::new(),
-                passes: 0,
-                instructions,
-                findings: Findings::default(),
-            },
-            counter: self.counter.as_ref(),
-            askers: self.asked.iter().map(|ids| WhyNot::new(pipeline, ids)).collect(),
-            tracer,
-        }
     }
 
     /// Reports on the whole file.
@@ -249,142 +170,5 @@ impl<'a> Watch<'a> {
              rewrite took; --trace shows those",
             if roots.is_empty() { "value to offer it".to_owned() } else { roots.join(" or ") }
         )
-    }
-}
-
-/// The observers of one function.
-struct Audience<'a> {
-    validator: Option<Validator<'a>>,
-    watcher: Watcher<'a>,
-    counter: Option<&'a Counter<'a>>,
-    askers: Vec<WhyNot<'a>>,
-    tracer: Option<Box<dyn Observer + 'a>>,
-}
-
-impl Audience<'_> {
-    fn observers(&mut self) -> Vec<&mut dyn Observer> {
-        let mut observers: Vec<&mut dyn Observer> = Vec::new();
-        observers.extend(self.validator.iter_mut().map(|validator| validator as &mut dyn Observer));
-        observers.push(&mut self.watcher);
-        observers.extend(self.counter.iter_mut().map(|counter| counter as &mut dyn Observer));
-        observers.extend(self.askers.iter_mut().map(|asker| asker as &mut dyn Observer));
-        observers.extend(self.tracer.iter_mut().map(|tracer| &mut **tracer as &mut dyn Observer));
-        observers
-    }
-
-    fn findings(self) -> Findings {
-        Findings {
-            log: self.watcher.log.take(),
-            misses: self.askers.into_iter().map(WhyNot::finish).collect(),
-            validated: self.validator.map_or([0; 2], |validator| validator.comparisons),
-            ..self.watcher.findings
-        }
-    }
-}
-
-/// The place and name of the time that the pipeline spends outside its passes.
-const SETUP: (usize, &str) = (0, "setup");
-
-/// Divides the time of one batch among its functions and passes.
-struct Clock(Cell<Instant>);
-
-impl Clock {
-    fn new() -> Clock {
-        Clock(Cell::new(Instant::now()))
-    }
-
-    /// The time since the last call.
-    fn lap(&self) -> Duration {
-        let now = Instant::now();
-        now - self.0.replace(now)
-    }
-}
-
-/// Watches the passes of one function.
-struct Watcher<'a> {
-    watch: &'a Watch<'a>,
-    log: &'a RefCell<String>,
-    clock: &'a Clock,
-    /// The function before this pass, for `--print-changed`.
-    text: String,
-    passes: usize,
-    /// How many it starts with.
-    instructions: usize,
-    findings: Findings,
-}
-
-impl Watcher<'_> {
-    /// Counts the clock's lap towards the pass with this place and name.
-    fn charge(&mut self, (place, pass): (usize, &str)) {
-        if self.watch.args.time_passes {
-            let time = self.clock.lap();
-            *self.findings.times.entry((place, pass.to_owned())).or_default() += time;
-        }
-    }
-
-    fn print(&self, pass: &str, f: &Function) {
-        let Args { print_after_all, print_changed, .. } = *self.watch.args;
-        if !print_after_all && print_changed.is_none() {
-            return;
-        }
-        let mut text = text::print_body(f);
-        match print_changed {
-            Some(_) if text == self.text && !print_after_all => return,
-            Some(Changes::Diff) => {
-                let diff = similar::TextDiff::configure()
-                    .algorithm(similar::Algorithm::Patience)
-                    .diff_lines(&self.text, &text);
-                text = diff.unified_diff().context_radius(2).to_string();
-            }
-            _ => {}
-        }
-        let _ = writeln!(self.log.borrow_mut(), "# {} after {pass}\n{text}", f.header.name);
-    }
-}
-
-impl Observer for Watcher<'_> {
-    fn pass_started(&mut self, _: &str, f: &Function) {
-        self.charge(SETUP);
-        self.text = self.watch.args.print_changed.map(|_| text::print_body(f)).unwrap_or_default();
-        (self.passes, self.findings.instructions) = (self.passes + 1, self.instructions);
-        self.clock.lap();
-    }
-
-    fn pass_finished(&mut self, pass: &str, f: &Function) -> Result<(), Diagnostic> {
-        let args = self.watch.args;
-        self.charge((self.passes, pass));
-        self.print(pass, f);
-        if args.verify_each {
-            gisel::verify::verify(f).map_err(|error| error.help(format!("`{pass}` left it so")))?;
-        }
-        self.clock.lap();
-        Ok(())
-    }
-
-    fn is_detailed(&self) -> bool {
-        self.watch.args.stats || self.watch.args.is_serial()
-    }
-
-    fn may_rewrite(&mut self) -> bool {
-        self.watch.args.rewrite_limit.is_none_or(|limit| self.watch.combined.load(Relaxed) < limit)
-    }
-
-    fn rewrote(&mut self, cause: Cause, _: Inst, f: &Function) {
-        let (Watch { args, combined, .. }, book) = (self.watch, self.watch.pipeline.book());
-        let name = || match cause {
-            Cause::Rule(id, _) => book.entry(id).name(),
-            Cause::Fold => "(constant folding)",
-            _ => "(merging a duplicate)",
-        };
-        if args.stats {
-            *self.findings.rewrites.entry(name()).or_default() += 1;
-        }
-        if args.is_serial() && is_combine(book, cause) {
-            let number = combined.fetch_add(1, Relaxed) + 1;
-            if args.rewrite_limit == Some(number) {
-                let _ =
-                    writeln!(self.log.borrow_mut(), "rewrite {number} is {} in `{}`", name(), f.header.name);
-            }
-        }
     }
 }

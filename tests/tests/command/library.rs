@@ -1,8 +1,8 @@
-//! What the library refuses when no command stands in front of it.
+//! What the library does when no command stands in front of it.
 
 use gisel::diagnostic::Source;
-use gisel::mir::ModuleInfo;
-use gisel::pass::{Failure, Pipeline, standard_pass};
+use gisel::mir::{Function, ModuleInfo};
+use gisel::pass::{Failure, Observer, Pipeline, standard_pass};
 use gisel::rule::selection::InstructionSet;
 use gisel::text;
 use gisel_target_x86::X86;
@@ -18,6 +18,47 @@ fn only_a_pipeline_that_selects_refuses_another_abi() {
     assert!(failure.to_string().contains("it needs the ABI of x86_64-pc-windows-msvc"), "{failure}");
     assert_eq!(text::print_function(&f), before);
     Pipeline::new(&X86).passes(standard_pass("combine")).run(&mut f, &module).unwrap();
+}
+
+/// The passes that have started.
+#[derive(Default, PartialEq, Debug)]
+struct Started(Vec<String>);
+
+impl Observer for Started {
+    fn pass_started(&mut self, pass: &str, _: &Function) {
+        self.0.push(pass.to_owned());
+    }
+}
+
+#[test]
+fn a_function_ends_in_a_batch_as_it_does_alone() {
+    let bodies = [
+        "%0:_(s32) = COPY $edi\n%1:_(s32) = G_SUB %0, %0\n$eax = COPY %1",
+        "%0:_(s64) = COPY $rdi\n$fp0 = COPY %0",
+        "%0:_(s64) = G_VSCALE i64 1\n$rax = COPY %0",
+        "%0:_(s64) = COPY $rdi\n%1:_(s64) = G_CONSTANT i64 7\n%2:_(s64) = G_UDIV %0, %1\n$rax = COPY %2",
+    ];
+    let parsed = bodies.map(|body| text::parse_function(body).unwrap());
+    let mut functions = [&[Function::new("declared")], &parsed[..]].concat();
+    let (pipeline, module) = (Pipeline::new(&X86), ModuleInfo::default());
+    let describe = |f: &Function, outcome: Result<(), Failure>| {
+        outcome.map(|()| text::print_function(f)).map_err(|failure| failure.to_string())
+    };
+    let alone = functions.clone().into_iter().map(|mut f| {
+        let mut started = Started::default();
+        let outcome = pipeline.run_observed(&mut f, &module, &mut started);
+        (describe(&f, outcome), started)
+    });
+    let alone: Vec<_> = alone.collect();
+    let progress: Vec<_> =
+        alone.iter().map(|(outcome, started)| (outcome.is_ok(), started.0.len())).collect();
+    assert_eq!(progress, [(true, 0), (true, 5), (false, 0), (false, 2), (true, 5)]);
+
+    let mut observers: Vec<Started> = functions.iter().map(|_| Started::default()).collect();
+    let batch = functions.iter_mut().zip(&mut observers).map(|(f, own)| (f, Some(own as &mut dyn Observer)));
+    let outcomes = pipeline.run_batch(batch, &module);
+    let together = functions.iter().zip(outcomes).map(|(f, outcome)| describe(f, outcome)).zip(observers);
+    assert_eq!(together.collect::<Vec<_>>(), alone);
 }
 
 const REGISTERS: &str =

@@ -29,6 +29,32 @@ fn the_number_of_threads_changes_nothing() {
 }
 
 #[test]
+fn batches_change_no_output_and_no_report() {
+    for mir in Program::named("zlib").unwrap().generic_mir(GISEL.as_ref(), "x86-64").unwrap() {
+        let run = |flags: &[&str]| {
+            succeed(gisel("opt", &mir).args(["-j1", "--stats", "--print-changed"]).args(flags))
+        };
+        // Rewrites are numbered in the file's order, so a limit takes the functions one at a time.
+        let ([together, report], [alone, limited]) = (run(&[]), run(&["--rewrite-limit", "1000000000"]));
+        let lines = limited.lines().filter(|line| !line.starts_with("the limit was not reached"));
+        assert!(together == alone && report.lines().eq(lines), "{}", mir.display());
+    }
+}
+
+#[test]
+fn the_times_of_the_passes_and_their_setup_make_the_total() {
+    let files = Program::named("zlib").unwrap().generic_mir(GISEL.as_ref(), "x86-64").unwrap();
+    let [_, report] = succeed(gisel("opt", &files[0]).arg("--time-passes"));
+    let rows = report.lines().filter(|line| line.contains(" ms ")).map(|line| {
+        let words: Vec<&str> = line.split_whitespace().collect();
+        (words[0], words[1].parse::<f64>().unwrap())
+    });
+    let (names, times): (Vec<_>, Vec<_>) = rows.unzip();
+    assert_eq!(names, ["setup", "combine", "legalize", "combine", "regbankselect", "select", "total"]);
+    assert!((times[..6].iter().sum::<f64>() - times[6]).abs() < 0.01, "{report}");
+}
+
+#[test]
 fn debug_information_changes_no_code() {
     let folder = tempfile::tempdir().unwrap();
     for file in ["trees.c", "inftrees.c", "adler32.c"] {

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use super::cache::Cache;
+use super::claim::{Claim, Outcome};
 use super::diagram;
 use super::formula::{Model, Node, Role, Tape, Term, Terms};
 use super::satisfy::{Oracle, Satisfiable, enumerate};
@@ -14,8 +15,8 @@ use crate::mir::{
 };
 use crate::semantics::interpret::{Partial, sample};
 use crate::semantics::{
-    Arg, Arithmetic, BinaryOp, Concrete, Count, Domain, Encoding, Evaluation, Execution, FloatOp, Lane,
-    Operation, Rounding, Value, evaluate,
+    Arg, Arithmetic, BinaryOp, Concrete, Count, Domain, Encoding, Evaluation, Execution, FloatOp, Freedom,
+    Lane, Operation, Rounding, Value, evaluate,
 };
 
 pub(super) fn solver() -> Solver {
@@ -358,6 +359,69 @@ fn signs_and_nans_survive_chains_of_float_operations() {
             check_with_solver(&solver, t, &model, last, &round);
         }
     }
+}
+
+/// A claim whose results each hold for some choice, though not always for the same one.
+fn random_claim(rng: &mut Rng, t: &Terms, input: Term, choices: &[Term]) -> Claim {
+    let width = t.width(&input);
+    let formula = |rng: &mut Rng, mut terms: Vec<Term>| {
+        (0..2).for_each(|_| terms.push(random_step(t, rng.u64(..), &terms)));
+        t.zext_or_trunc(&terms[terms.len() - 1], width)
+    };
+    let chosen = |rng: &mut Rng| {
+        let [first, second] = [(); 2].map(|()| choices[rng.usize(..choices.len())]);
+        t.add(&first, &formula(rng, vec![input, second]))
+    };
+    let mut strategy: Vec<Term> = choices.iter().map(|_| formula(rng, vec![input])).collect();
+    let mut under_strategy = |rng: &mut Rng, term| {
+        strategy[rng.usize(..choices.len())] = formula(rng, vec![input]);
+        t.substitute(term, choices.iter().copied().zip(strategy.iter().copied()))
+    };
+    let mut claim = Claim::default();
+    for _ in 0..rng.usize(2..5) {
+        let old = chosen(rng);
+        claim.results.push((Lane::defined(t, old), Lane::defined(t, under_strategy(rng, old))));
+    }
+    claim.premises.extend(
+        (rng.u32(..4) == 0)
+            .then(|| t.differ(&chosen(rng), &input))
+            .map(|apart| t.or(&apart, &t.is_zero(&input))),
+    );
+    claim.faults.extend((rng.u32(..4) == 0).then(|| t.equal(&chosen(rng), &input)));
+    claim
+}
+
+#[test]
+fn a_claim_is_settled_as_trying_every_choice_settles_it() {
+    let (mut rng, solver, cache) = (Rng::with_seed(5), solver(), Cache::default());
+    let oracle = Oracle { solver: &solver, cache: &cache, seconds: 2.0, products_left: &usize::MAX.into() };
+    let mut settled = [0; 2];
+    for round in 0..300 {
+        let t = &Terms::default();
+        let input = t.unknown(Role::Input, 2);
+        let choices = [(); 4].map(|()| t.unknown(Role::Ally(Freedom::Frozen), 2));
+        let claim = random_claim(&mut rng, t, input, &choices);
+        let differences = claim.results.iter().map(|(old, new)| t.differ(&old.bits, &new.bits));
+        let wrong = t.any(differences.chain(claim.faults.iter().copied()));
+        let violation = Tape::new(t, &[t.and(&t.all(claim.premises.iter().copied()), &wrong)]);
+        let has_answer =
+            |inputs: &Model| inputs.each(t, &choices, 8).unwrap().any(|all| !violation.holds(&all));
+        match claim.settle(t, Some(oracle)) {
+            Outcome::Proved => {
+                assert!(
+                    Model::default().each(t, &[input], 2).unwrap().all(|inputs| has_answer(&inputs)),
+                    "round {round}"
+                );
+                settled[0] += 1;
+            }
+            Outcome::Refuted(inputs) => {
+                assert!(!has_answer(&inputs), "round {round}");
+                settled[1] += 1;
+            }
+            Outcome::Open => {}
+        }
+    }
+    assert!(settled.iter().all(|&count| count >= 50), "{settled:?} were proved and refuted");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::mir::{
 };
 use crate::semantics::{Concrete, Lane, Value};
 
-fn holds(facts: &Facts, value: &Bits) -> bool {
+pub(super) fn holds(facts: &Facts, value: &Bits) -> bool {
     let magnitude = if value.is_negative() { value.not() } else { value.clone() };
     value.and(&facts.bits.zeros()).is_zero()
         && value.not().and(&facts.bits.ones()).is_zero()
@@ -154,6 +154,26 @@ fn merges_and_unmerges_are_sound() {
     let merge = sample.push(Opcode::G_MERGE_VALUES, Flags::empty(), &[whole], &[low, high]);
     let unmerge = sample.push(Opcode::G_UNMERGE_VALUES, Flags::empty(), &[half, half], &[both]);
     assert!(check(&sample, merge) > 0 && check(&sample, unmerge) > 0);
+}
+
+#[test]
+fn a_byte_swap_moves_what_is_known_with_its_bytes() {
+    let mut rng = fastrand::Rng::with_seed(4);
+    for width in (16..=KnownBits::MAX_WIDTH).step_by(16) {
+        let (mut sample, ty) = (Sample::new(), Llt::scalar(width));
+        let x = sample.argument(ty);
+        let swap = sample.push(Opcode::G_BSWAP, Flags::empty(), &[ty], &[x.into()]);
+        let swapped = |bits: Bits| {
+            sample.run(swap, &[Value::splat(&Concrete, ty, &bits)]).results[0].lanes[0].bits.clone()
+        };
+        for round in 0..200 {
+            let (value, known) = (rng.u128(..) * u128::from(round > 0), rng.u128(..));
+            let given = KnownBits::new(width, !value & known, value & known);
+            let facts = derive(&sample.machine, &sample.f, swap, sample.f.result(swap, 0), &|_| given.into());
+            assert!(holds(&facts, &swapped(Bits::from_u128(width, value))), "{given:x?} gave {facts:x?}");
+            assert_eq!([facts.bits.zeros(), facts.bits.ones()], [given.zeros(), given.ones()].map(swapped));
+        }
+    }
 }
 
 /// [`check`] for an instruction on vectors, of which a fact is about every lane.

@@ -4,6 +4,7 @@ mod cache;
 mod demand;
 mod floats;
 mod integers;
+mod memory;
 mod places;
 
 use crate::mir::{Bits, Flags, Function, Inst, InstSpec, Llt, Machine, Opcode, Operand, Position, Reg};

@@ -34,22 +34,23 @@ pub(super) struct Job<'a> {
 impl Job<'_> {
     /// What becomes of each function, with its new text and what was seen on the way.
     pub(super) fn batch(&self, documents: &[Document<'_>]) -> Vec<(Outcome, String, Findings)> {
-        let mut functions = Vec::with_capacity(documents.len());
-        let readings: Vec<_> =
-            documents.iter().map(|&document| self.read(document).map(|f| functions.push(f))).collect();
-        let mut runs = self.watch.run(&mut functions, self.info).into_iter().zip(functions);
-        let result = |(&document, reading): (&Document<'_>, Result<(), Outcome>)| {
-            let (result, findings) = match reading.map(|()| runs.next().expect("each that was read has run"))
-            {
-                Ok(((run, findings), f)) => {
-                    (run.map(|()| f).map_err(|failure| self.outcome_of(failure)), findings)
-                }
-                Err(outcome) => (Err(outcome), Findings::default()),
-            };
+        let mut results: Vec<_> =
+            documents.iter().map(|&document| (self.read(document), Findings::default())).collect();
+        let functions = results.iter_mut().filter_map(|(result, _)| result.as_mut().ok()).collect();
+        let runs = self.watch.run(functions, self.info);
+        for ((result, findings), (run, seen)) in
+            results.iter_mut().filter(|(result, _)| result.is_ok()).zip(runs)
+        {
+            *findings = seen;
+            if let Err(failure) = run {
+                *result = Err(self.outcome_of(failure));
+            }
+        }
+        let printed = documents.iter().zip(results).map(|(&document, (result, findings))| {
             let (outcome, text) = self.print(document, result);
             (outcome, text, findings)
-        };
-        documents.iter().zip(readings).map(result).collect()
+        });
+        printed.collect()
     }
 
     fn print(&self, document: Document<'_>, result: Result<Function, Outcome>) -> (Outcome, String) {

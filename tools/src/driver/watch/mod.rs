@@ -110,11 +110,11 @@ impl<'a> Watch<'a> {
     /// Runs the pipeline on each of `functions`.
     pub(super) fn run(
         &self,
-        functions: &mut [Function],
+        mut functions: Vec<&mut Function>,
         module: &ModuleInfo,
     ) -> Vec<(Result<(), Failure>, Findings)> {
         if !self.args.is_on() && self.counter.is_none() {
-            let outcomes = self.pipeline.run_batch(functions.iter_mut().map(|f| (f, None)), module);
+            let outcomes = self.pipeline.run_batch(functions.into_iter().map(|f| (f, None)), module);
             return outcomes.into_iter().map(|outcome| (outcome, Findings::default())).collect();
         }
         let (logs, clock) = (vec![RefCell::default(); functions.len()], Clock::new());
@@ -125,7 +125,7 @@ impl<'a> Watch<'a> {
             .collect();
         let mut observers: Vec<_> = audiences.iter_mut().map(Audience::observers).collect();
         let batch =
-            functions.iter_mut().zip(&mut observers).map(|(f, all)| (f, Some(all as &mut dyn Observer)));
+            functions.into_iter().zip(&mut observers).map(|(f, all)| (f, Some(all as &mut dyn Observer)));
         clock.lap();
         let outcomes = self.pipeline.run_batch(batch, module);
         if let Some(last) = audiences.last_mut() {

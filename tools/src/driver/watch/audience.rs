@@ -17,6 +17,7 @@ use crate::driver::validate::Validator;
 
 /// The observers of one function.
 pub(super) struct Audience<'a> {
+    clock: &'a Clock,
     validator: Option<Validator<'a>>,
     watcher: Watcher<'a>,
     counter: Option<&'a Counter<'a>>,
@@ -41,6 +42,7 @@ impl<'a> Audience<'a> {
         });
         let instructions = f.insts().filter(|&inst| !f.opcode(inst).has(Traits::DEBUG)).count();
         Audience {
+            clock,
             validator: watch.interpreter.as_ref().map(|program| Validator::new(program, pipeline, module)),
             watcher: Watcher {
                 watch,
@@ -57,13 +59,8 @@ impl<'a> Audience<'a> {
         }
     }
 
-    /// Counts the time since the clock was last read as setup.
-    pub(super) fn charge_setup(&mut self) {
-        self.watcher.charge(SETUP);
-    }
-
     pub(super) fn observers(&mut self) -> Vec<&mut dyn Observer> {
-        let mut observers: Vec<&mut dyn Observer> = Vec::new();
+        let mut observers: Vec<&mut dyn Observer> = vec![&mut self.clock];
         observers.extend(self.validator.iter_mut().map(|validator| validator as &mut dyn Observer));
         observers.push(&mut self.watcher);
         observers.extend(self.counter.iter_mut().map(|counter| counter as &mut dyn Observer));
@@ -82,21 +79,43 @@ impl<'a> Audience<'a> {
     }
 }
 
-/// The place and name of the time that the pipeline spends outside its passes.
-const SETUP: (usize, &str) = (0, "setup");
-
-/// Divides the time of one batch among its functions and passes.
-pub(super) struct Clock(Cell<Instant>);
+/// Divides the time of one batch between its passes and their setup.
+pub(super) struct Clock {
+    last: Cell<Instant>,
+    setup: Cell<Duration>,
+}
 
 impl Clock {
     pub(super) fn new() -> Clock {
-        Clock(Cell::new(Instant::now()))
+        Clock { last: Cell::new(Instant::now()), setup: Cell::default() }
     }
 
     /// The time since the last call.
     pub(super) fn lap(&self) -> Duration {
         let now = Instant::now();
-        now - self.0.replace(now)
+        now - self.last.replace(now)
+    }
+
+    /// Counts a lap as setup, and gives all the setup so far.
+    pub(super) fn lap_setup(&self) -> Duration {
+        self.setup.set(self.setup.get() + self.lap());
+        self.setup.get()
+    }
+}
+
+/// As the first observer, it keeps the others' work between passes, such as validation, out of the setup.
+impl Observer for &Clock {
+    fn pass_started(&mut self, _: &str, _: &Function) {
+        self.lap_setup();
+    }
+
+    fn pass_finished(&mut self, _: &str, _: &Function) -> Result<(), Diagnostic> {
+        self.lap();
+        Ok(())
+    }
+
+    fn is_detailed(&self) -> bool {
+        false
     }
 }
 
@@ -114,14 +133,6 @@ struct Watcher<'a> {
 }
 
 impl Watcher<'_> {
-    /// Counts the clock's lap towards the pass with this place and name.
-    fn charge(&mut self, (place, pass): (usize, &str)) {
-        if self.watch.args.time_passes {
-            let time = self.clock.lap();
-            *self.findings.times.entry((place, pass.to_owned())).or_default() += time;
-        }
-    }
-
     fn print(&self, pass: &str, f: &Function) {
         let Args { print_after_all, print_changed, .. } = *self.watch.args;
         if !print_after_all && print_changed.is_none() {
@@ -144,7 +155,6 @@ impl Watcher<'_> {
 
 impl Observer for Watcher<'_> {
     fn pass_started(&mut self, _: &str, f: &Function) {
-        self.charge(SETUP);
         self.text = self.watch.args.print_changed.map(|_| text::print_body(f)).unwrap_or_default();
         (self.passes, self.findings.instructions) = (self.passes + 1, self.instructions);
         self.clock.lap();
@@ -152,12 +162,14 @@ impl Observer for Watcher<'_> {
 
     fn pass_finished(&mut self, pass: &str, f: &Function) -> Result<(), Diagnostic> {
         let args = self.watch.args;
-        self.charge((self.passes, pass));
+        if args.time_passes {
+            let time = self.clock.lap();
+            self.findings.times.insert((self.passes, pass.to_owned()), time);
+        }
         self.print(pass, f);
         if args.verify_each {
             gisel::verify::verify(f).map_err(|error| error.help(format!("`{pass}` left it so")))?;
         }
-        self.clock.lap();
         Ok(())
     }
 

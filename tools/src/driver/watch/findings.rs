@@ -13,6 +13,8 @@ use super::Args;
 pub(crate) struct Findings {
     /// Text for standard error.
     pub(crate) log: String,
+    /// The time outside the passes. The first function of a batch has that of all.
+    pub(super) setup: Duration,
     /// By the pass's place in the pipeline and its name.
     pub(super) times: IndexMap<(usize, String), Duration>,
     pub(super) instructions: usize,
@@ -28,6 +30,7 @@ impl Findings {
     pub(crate) fn add(&mut self, other: Findings) {
         other.times.into_iter().for_each(|(pass, time)| *self.times.entry(pass).or_default() += time);
         other.rewrites.into_iter().for_each(|(rule, count)| *self.rewrites.entry(rule).or_default() += count);
+        self.setup += other.setup;
         self.instructions += other.instructions;
         self.validated = [0, 1].map(|index| self.validated[index] + other.validated[index]);
         self.misses.resize_with(self.misses.len().max(other.misses.len()), Misses::default);
@@ -37,8 +40,9 @@ impl Findings {
     pub(super) fn summary(mut self, args: &Args) -> String {
         let mut text = String::new();
         if args.time_passes {
-            let total = ((0, "total".to_owned()), self.times.values().sum());
-            for ((_, pass), time) in self.times.into_iter().chain([total]) {
+            let total = ("total", self.setup + self.times.values().sum::<Duration>());
+            let passes = self.times.iter().map(|((_, pass), &time)| (pass.as_str(), time));
+            for (pass, time) in [("setup", self.setup)].into_iter().chain(passes).chain([total]) {
                 let each = time.as_nanos() as f64 / self.instructions.max(1) as f64;
                 let _ = writeln!(
                     text,

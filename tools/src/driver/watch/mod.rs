@@ -128,10 +128,12 @@ impl<'a> Watch<'a> {
             functions.into_iter().zip(&mut observers).map(|(f, all)| (f, Some(all as &mut dyn Observer)));
         clock.lap();
         let outcomes = self.pipeline.run_batch(batch, module);
-        if let Some(last) = audiences.last_mut() {
-            last.charge_setup();
+        let setup = clock.lap_setup();
+        let mut findings: Vec<_> = audiences.into_iter().map(Audience::findings).collect();
+        if let Some(first) = findings.first_mut() {
+            first.setup = setup;
         }
-        outcomes.into_iter().zip(audiences.into_iter().map(Audience::findings)).collect()
+        outcomes.into_iter().zip(findings).collect()
     }
 
     /// Reports on the whole file.

@@ -6,6 +6,7 @@ mod census;
 mod edit;
 mod layout;
 mod pools;
+mod prefetch;
 mod uses;
 
 use std::ops::Range;
@@ -51,6 +52,7 @@ pub enum RegLabel {
 
 /// It is as large as a cache line, and repeats what most questions about a definition end with.
 #[derive(Clone, Debug)]
+#[repr(align(64))]
 struct RegData {
     ty: Llt,
     /// The [`Llt::code`] of `ty`.
@@ -66,6 +68,7 @@ struct RegData {
 }
 
 #[derive(Clone, Debug)]
+#[repr(align(64))]
 struct InstData {
     opcode: Opcode,
     flags: Flags,

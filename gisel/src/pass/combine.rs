@@ -71,6 +71,7 @@ impl Pass for Combine {
 /// may be dead or that something may rewrite, and how many there were in all.
 fn first_sweep(cx: &mut Context<'_>) -> (Vec<Inst>, usize) {
     let (b, turns) = (&mut cx.editor.b, cx.matcher.book().turns());
+    b.f.prefetch();
     let room = b.f.inst_capacity() + 1;
     let (mut lists, mut ends) = (vec![Inst::from_u32(0); 3 * room + 1], [0, room, 2 * room, 3 * room]);
     for inst in b.f.insts() {

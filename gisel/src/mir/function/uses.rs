@@ -27,7 +27,7 @@ impl UseList {
 /// An operand's owner, and its neighbours in its register's list.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct UseLink {
-    inst: Inst,
+    pub(super) inst: Inst,
     previous: u32,
     next: u32,
 }

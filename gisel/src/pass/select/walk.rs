@@ -12,6 +12,7 @@ const MAX_DEPTH: usize = 32;
 
 /// The blocks that the entry reaches, each after those that it dominates, and then the others.
 fn postorder(f: &Function) -> (Vec<Block>, Vec<Block>) {
+    f.prefetch_edges();
     let mut seen = vec![false; f.block_capacity()];
     let mut order = Vec::with_capacity(seen.len());
     let mut path: Vec<(Block, usize)> = Vec::with_capacity(seen.len());
@@ -50,6 +51,7 @@ fn describe_constants(f: &mut Function) {
 
 impl Selector<'_> {
     pub(super) fn select_function(&mut self) -> Result<(), Refusal> {
+        self.f.prefetch();
         let (reachable, unreachable) = postorder(self.f);
         describe_constants(self.f);
         for &block in unreachable.iter().chain(&reachable) {

@@ -3,6 +3,7 @@
 mod banks;
 mod combine;
 mod examples;
+mod hints;
 mod legalization;
 pub mod legalize;
 mod observer;

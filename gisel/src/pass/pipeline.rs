@@ -203,6 +203,9 @@ impl<'a> Pipeline<'a> {
         subtarget: &'r Subtarget,
         observer: Option<&'r mut dyn Observer>,
     ) -> Run<'r> {
+        if !self.passes.is_empty() {
+            super::hints::drop_unfounded(f);
+        }
         let setting = Setting {
             machine: self.target.machine(),
             hardware: subtarget.legality.as_ref().map_or(Hardware::Unknown, Hardware::Table),

@@ -1,6 +1,6 @@
 //! What the framework knows of a machine and of a module, as data.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Llt, Name};
@@ -146,6 +146,10 @@ pub struct Global {
     pub has_no_tail: bool,
     /// Whether it is a function with a `va_arg` of a float, which MIR can't tell from one of an integer.
     pub has_float_va_arg: bool,
+    /// The functions that it calls by name with a variadic type, as C also does where there is no prototype.
+    pub variadic_callees: FxHashSet<Name>,
+    /// Whether it makes such a call through a pointer.
+    pub has_indirect_variadic_call: bool,
     /// The width and values of its elements, if it is a short array of integers that nothing can change.
     pub elements: Option<(u32, std::sync::Arc<[i64]>)>,
     /// Its stated alignment in bytes.

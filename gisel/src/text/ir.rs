@@ -25,13 +25,17 @@ const MAX_ELEMENTS: usize = 65;
 type Mark = fn(&mut Global, &str);
 
 /// The instructions that matter.
-const MARKS: [(&str, Mark); 4] = [
+const MARKS: [(&str, Mark); 5] = [
     (" landingpad ", |global, _| global.has_landing_pad = true),
     (" musttail call ", |global, _| global.has_must_tail = true),
     (" notail call ", |global, _| global.has_no_tail = true),
     (" va_arg ", |global, rest| {
         global.has_float_va_arg |=
             words(rest).any(|word| FORMATS.iter().any(|format| word.trim_end_matches(',') == format.0));
+    }),
+    ("...) ", |global, rest| match words(rest).nth(1).and_then(called_name) {
+        Some(callee) => _ = global.variadic_callees.insert(Name::new(callee)),
+        None => global.has_indirect_variadic_call = true,
     }),
 ];
 
@@ -247,12 +251,17 @@ fn function(line: &str) -> Option<(&str, Global, &str)> {
     let signature =
         words(line).inspect(|word| qualify(&mut global, word)).find(|word| word.starts_with('@'))?;
     let tail = &line[offset(line, signature) + signature.len()..];
-    let name = match signature.strip_prefix("@\"") {
-        Some(rest) => &signature[1..rest.find('"')? + 3],
-        None => signature[1..].split('(').next()?,
-    };
     global.align = alignment(tail);
-    Some((name, global, tail))
+    Some((called_name(signature)?, global, tail))
+}
+
+/// The name in `@name(...)`, with any quotes.
+fn called_name(word: &str) -> Option<&str> {
+    let name = word.strip_prefix('@')?;
+    match name.strip_prefix('"') {
+        Some(rest) => Some(&name[..rest.find('"')? + 2]),
+        None => name.split('(').next(),
+    }
 }
 
 fn data_layout(layout: Option<&str>, info: &mut ModuleInfo) {

@@ -11,6 +11,7 @@ mod operands;
 mod pool;
 mod shuffle;
 mod symbols;
+mod variadic;
 
 use gisel::mir::{AtomicOrdering, Constraint, Function, Inst, ModuleInfo, Name, Opcode, Operand, Reg};
 use gisel::name;
@@ -43,6 +44,10 @@ const NATIVES: &[(&str, Native)] = &[
 impl SelectionTarget for X86 {
     fn native(&self, name: &str) -> Option<Native> {
         NATIVES.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+    }
+
+    fn prepare(&self, module: &ModuleInfo, f: &mut Function) {
+        variadic::count_vector_arguments(module, f);
     }
 
     fn rematerializes(&self, module: &ModuleInfo, f: &Function, constant: Inst) -> bool {

@@ -46,6 +46,11 @@ fn va_arg_agrees_with_clang() {
 }
 
 #[test]
+fn narrow_and_variadic_arguments_agree_with_clang() {
+    agrees_with_clang("arguments.c", &["-w"]);
+}
+
+#[test]
 fn generic_intrinsics_agree_with_clang() {
     agrees_with_clang("intrinsics.ll", &[]);
 }

@@ -39,6 +39,9 @@ pub trait SelectionTarget: Sync {
         None
     }
 
+    /// Sees each function before any of it is selected.
+    fn prepare(&self, _module: &ModuleInfo, _f: &mut Function) {}
+
     /// Whether the instruction `constant`, which has no register argument, may be repeated before any reader.
     fn rematerializes(&self, _module: &ModuleInfo, _f: &Function, _constant: Inst) -> bool {
         true
@@ -170,6 +173,7 @@ impl Pass for Select {
         let f = &mut *b.f;
         f.keep_journal(false);
         f.header.properties |= Properties::SELECTED;
+        target.prepare(setting.module, f);
         let Some(root) = f.insts().next() else { return Ok(()) };
         let first_emitted = f.inst_capacity();
         let mut selector = Selector {

@@ -85,6 +85,12 @@ fn may_jump(module: &ModuleInfo, f: &Function) -> bool {
             .is_some_and(|own| own.has_no_tail || own.attributes.iter().any(forbids))
 }
 
+/// Whether a call's `operand` is on the x87's stack, or in a register that the epilogue restores, as Swift's context is.
+fn needs_caller(operand: &Operand) -> bool {
+    const STARTS: [&str; 5] = ["fp", "r12", "r13", "r14", "r15"];
+    matches!(operand, Operand::Phys(name, _) if STARTS.iter().any(|start| name.as_str().starts_with(start)))
+}
+
 /// The call whose results `ret` returns unchanged, with every instruction of that call that a jump doesn't need.
 fn last_call(f: &Function, ret: Inst) -> Option<(Inst, SmallVec<[Inst; 8]>)> {
     let is_copy = |&inst: &Inst| f.opcode(inst) == Opcode::COPY;
@@ -105,14 +111,12 @@ fn last_call(f: &Function, ret: Inst) -> Option<(Inst, SmallVec<[Inst; 8]>)> {
     let is_only_returned = |&copy: &Inst| {
         f.results(copy)[0].reg().is_some_and(|value| f.users(value).all(|user| dropped.contains(&user)))
     };
-    let uses_x87 =
-        |operand: &Operand| matches!(operand, Operand::Phys(name, _) if name.as_str().starts_with("fp"));
     let is_sibling = dropped[..returned].iter().all(passes_on)
         && dropped[returned + 1..].iter().all(is_only_returned)
         && f.args(ret).len() == returned + 1
         && [ret, setup].iter().all(|&inst| f.args(inst).first() == Some(&Operand::Imm(0)))
         && f.args(call).get(1) == Some(&Operand::Keyword(name!("csr_64")))
-        && !f.args(call).iter().any(uses_x87);
+        && !f.args(call).iter().any(needs_caller);
     dropped.push(setup);
     is_sibling.then_some((call, dropped))
 }

@@ -69,6 +69,10 @@ pub(crate) fn obstacle(module: &ModuleInfo, f: &Function) -> Option<String> {
             has_flag("cf-protection-branch") && module.has_untracked_calls && calls_indirectly(),
             "an indirect call that may be exempt from branch tracking",
         ),
+        (
+            module.has_calls_that_save_nothing && f.insts().any(|inst| f.opcode(inst) == OPCODES.frame_setup),
+            "a call that may keep no register",
+        ),
         (has_flag("kcfi") && calls_indirectly(), "a type check before an indirect call"),
         (
             f.header.jump_table_kind.is_some_and(|kind| kind != name!("label-difference32")),

@@ -179,6 +179,8 @@ pub struct ModuleInfo {
     pub has_large_data: bool,
     /// Whether a function or a call has `nocf_check`, and so does without branch tracking.
     pub has_untracked_calls: bool,
+    /// Whether a function or a call has `no_callee_saved_registers`, which the call's register mask doesn't show.
+    pub has_calls_that_save_nothing: bool,
     /// The globals, by the name in [`Referent::Global`](super::Referent::Global).
     pub globals: FxHashMap<Name, Global>,
 }

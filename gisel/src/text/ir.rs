@@ -147,7 +147,9 @@ pub(super) fn scan(ir: &str) -> ModuleInfo {
         }
         info.globals.insert(Name::new(name), global);
     }
-    info.has_untracked_calls = groups.values().any(|group| group.contains_key("nocf_check"));
+    let is_used = |attribute| groups.values().any(|group| group.contains_key(attribute));
+    info.has_untracked_calls = is_used("nocf_check");
+    info.has_calls_that_save_nothing = is_used("no_callee_saved_registers");
     info.is_pie = info.flags.contains_key("PIE Level");
     data_layout(layout, &mut info);
     info

@@ -8,6 +8,8 @@ use gisel::mir::Opcode;
 pub(crate) struct Opcodes {
     pub(crate) frame_setup: Opcode,
     pub(crate) frame_destroy: Opcode,
+    /// It gives a variadic callee its count of vector registers.
+    pub(crate) set_count: Opcode,
     pub(crate) call: Opcode,
     pub(crate) call_register: Opcode,
     pub(crate) call_memory: Opcode,
@@ -20,6 +22,7 @@ pub(crate) struct Opcodes {
 pub(crate) static OPCODES: LazyLock<Opcodes> = LazyLock::new(|| Opcodes {
     frame_setup: Opcode::named("ADJCALLSTACKDOWN64"),
     frame_destroy: Opcode::named("ADJCALLSTACKUP64"),
+    set_count: Opcode::named("MOV8ri"),
     call: Opcode::named("CALL64pcrel32"),
     call_register: Opcode::named("CALL64r"),
     call_memory: Opcode::named("CALL64m"),

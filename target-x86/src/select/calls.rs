@@ -25,7 +25,7 @@ fn callee_load(f: &Function, call: Inst) -> Option<Inst> {
     let callee = f.args(call).first()?.reg().filter(|&callee| f.has_one_use(callee))?;
     let load = f.def_by(callee, Opcode::G_LOAD).filter(|&load| !f.has_effects(load))?;
     let is_harmless = |&inst: &Inst| {
-        f.opcode(inst) == OPCODES.frame_setup
+        [OPCODES.frame_setup, OPCODES.set_count].contains(&f.opcode(inst))
             || !f.has_effects(inst) && f.results(inst) != [Operand::phys(name!("rsp"))]
     };
     before(f, call).take_while(is_harmless).find(|&inst| inst == load)

@@ -3,17 +3,12 @@
 //! LLVM's translator sets it only if some argument is in the place of the `...`. A C call without a prototype has a
 //! variadic type and no such argument, so its callee could lose every float.
 
-use std::sync::LazyLock;
-
 use gisel::mir::{
-    Function, Global, Inst, InstSpec, ModuleInfo, Name, Opcode, Operand, Position, Referent, RegFlags,
-    RegMode,
+    Function, Global, Inst, InstSpec, ModuleInfo, Name, Operand, Position, Referent, RegFlags, RegMode,
 };
 use gisel::name;
 
 use crate::opcodes::OPCODES;
-
-static MOVE: LazyLock<Opcode> = LazyLock::new(|| Opcode::named("MOV8ri"));
 
 fn is_written(operand: &Operand) -> bool {
     matches!(operand, Operand::Phys(_, mode) if mode.flags.contains(RegFlags::DEF))
@@ -49,7 +44,10 @@ pub(super) fn count_vector_arguments(module: &ModuleInfo, f: &mut Function) {
     for call in f.insts().filter(lacks_count).collect::<Vec<_>>() {
         let count = inputs(f, call).filter(|name| name.as_str().contains("mm")).count();
         let (al, count) = ([Operand::phys(name!("al"))], [Operand::Imm(count as i64)]);
-        f.insert(Position::Before(call), InstSpec::new(*MOVE, &al, &count).located(f.debug_location(call)));
+        f.insert(
+            Position::Before(call),
+            InstSpec::new(OPCODES.set_count, &al, &count).located(f.debug_location(call)),
+        );
         let (results, mut args) = (f.results(call).to_vec(), f.args(call).to_vec());
         let place = args.iter().position(is_written).unwrap_or(args.len());
         args.insert(place, Operand::Phys(name!("al"), RegMode::with(RegFlags::IMPLICIT)));

@@ -51,6 +51,28 @@ fn narrow_and_variadic_arguments_agree_with_clang() {
 }
 
 #[test]
+fn each_type_passes_to_and_from_clangs_code() {
+    let (source, folder) = (xtask::root().join("tests/programs/signatures.c"), tempfile::tempdir().unwrap());
+    let [ours, theirs, both] = ["ours.o", "theirs.o", "both.o"].map(|name| folder.path().join(name));
+    let expected = printed(&source, folder.path());
+    assert!(expected.lines().count() >= 20, "{expected}");
+    for cpu in CPUS {
+        for [our_half, their_half] in
+            [["-DONLY_CALLERS", "-DONLY_CALLEES"], ["-DONLY_CALLEES", "-DONLY_CALLERS"]]
+        {
+            let march = format!("-march={cpu}");
+            let mut args = vec!["compile".into(), source.clone().into(), "-o".into(), ours.clone().into()];
+            args.extend(["--verify-machineinstrs", "--", "-w", &march, our_half].map(OsString::from));
+            compile(args);
+            let flags = ["-O2", "-fPIC", "-w", "-c", &march, their_half, "-o"];
+            xtask::output(Command::new("clang-22").arg(&source).args(flags).arg(&theirs)).unwrap();
+            xtask::output(Command::new("ld").arg("-r").args([&ours, &theirs]).arg("-o").arg(&both)).unwrap();
+            assert_eq!(printed(&both, folder.path()), expected, "at {cpu} with {our_half}");
+        }
+    }
+}
+
+#[test]
 fn generic_intrinsics_agree_with_clang() {
     agrees_with_clang("intrinsics.ll", &[]);
 }

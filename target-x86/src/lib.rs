@@ -11,6 +11,7 @@
 
 mod abi;
 mod cpu;
+mod implicit;
 mod legalize;
 mod opcodes;
 mod select;

@@ -4,7 +4,8 @@ use gisel::mir::{AtomicOrdering, Inst, InstSpec, Llt, MemAccess, MemFlags, Opcod
 use gisel::name;
 use gisel::pass::legalize::{Legalizer, Refusal};
 
-use super::emit::{address, copy_from, copy_in, copy_to, reads, writes};
+use super::emit::{address, copy_from, copy_in, copy_to};
+use crate::implicit::{reads, writes};
 
 /// The operands of a `G_FENCE` that is sequentially consistent across the system.
 const FULL_FENCE: [Operand; 2] = [Operand::Imm(7), Operand::Imm(1)];

@@ -5,7 +5,8 @@ use gisel::mir::{Function, Inst, InstSpec, Llt, MemAccess, MemFlags, Opcode, Ope
 use gisel::name;
 use gisel::pass::legalize::{Call, Class, Refusal, Role};
 
-use super::emit::{copy_from, copy_to, reads, writes};
+use super::emit::{copy_from, copy_to};
+use crate::implicit::{reads, writes};
 use crate::opcodes::OPCODES;
 
 /// The integer argument registers, for 32 and for 64 bits.

@@ -6,7 +6,8 @@ use gisel::mir::{Flags, Inst, InstSpec, Llt, Opcode};
 use gisel::name;
 use gisel::pass::legalize::{Legalizer, Refusal};
 
-use super::emit::{classed, copy_in, copy_out, reads};
+use super::emit::{classed, copy_in, copy_out};
+use crate::implicit::reads;
 
 /// Each conversion, with x86's name for it and whether it reads MXCSR.
 const CONVERSIONS: [(Opcode, &str, bool); 4] = [

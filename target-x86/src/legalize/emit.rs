@@ -1,15 +1,7 @@
 //! Operands and copies for the x86 instructions that legalization builds itself.
 
 use gisel::build::Builder;
-use gisel::mir::{Constraint, InstSpec, Llt, Name, Opcode, Operand, Reg, RegFlags, RegMode};
-
-pub(super) fn reads(register: &str) -> Operand {
-    Operand::Phys(Name::new(register), RegMode::with(RegFlags::IMPLICIT))
-}
-
-pub(super) fn writes(register: &str) -> Operand {
-    Operand::Phys(Name::new(register), RegMode::with(RegFlags::IMPLICIT | RegFlags::DEF))
-}
+use gisel::mir::{Constraint, InstSpec, Llt, Name, Opcode, Operand, Reg};
 
 pub(super) fn copy_to(b: &mut Builder<'_>, register: &str, value: Reg) {
     b.insert(InstSpec::new(Opcode::COPY, &[Operand::phys(Name::new(register))], &[value.into()]));

@@ -2,14 +2,13 @@
 
 use std::iter::successors;
 
-use gisel::mir::{
-    Function, Inst, InstSpec, ModuleInfo, Opcode, Operand, Properties, Referent, RegFlags, Traits,
-};
+use gisel::mir::{Function, Inst, InstSpec, ModuleInfo, Opcode, Operand, Properties, Referent, Traits};
 use gisel::name;
 use gisel::pass::select::{Refusal, Selector};
 use smallvec::SmallVec;
 
 use super::address;
+use crate::implicit::is_written;
 use crate::opcodes::OPCODES;
 
 /// The most instructions between a call and the load of its callee, or the start of its frame.
@@ -127,10 +126,8 @@ pub(super) fn jump_to_sibling(cx: &mut Selector<'_>, ret: Inst) -> Result<bool, 
     let Some((call, dropped)) = last_call(f, ret).filter(|_| may_jump(cx.module(), f)) else {
         return Ok(false);
     };
-    let is_read =
-        |operand: &&Operand| !matches!(operand, Operand::Phys(_, mode) if mode.flags.contains(RegFlags::DEF));
     let (callee, location) = (f.args(call)[0], f.debug_location(call));
-    let rest: Vec<_> = f.args(call)[1..].iter().filter(is_read).copied().collect();
+    let rest: Vec<_> = f.args(call)[1..].iter().filter(|operand| !is_written(operand)).copied().collect();
     let load =
         callee_load(f, call).filter(|&load| address::is_one_register(f, f.block_of(ret), f.arg(load, 0)));
     let accesses = load.map_or(Vec::new(), |load| f.accesses(load).to_owned());

@@ -3,16 +3,11 @@
 //! LLVM's translator sets it only if some argument is in the place of the `...`. A C call without a prototype has a
 //! variadic type and no such argument, so its callee could lose every float.
 
-use gisel::mir::{
-    Function, Global, Inst, InstSpec, ModuleInfo, Name, Operand, Position, Referent, RegFlags, RegMode,
-};
+use gisel::mir::{Function, Global, Inst, InstSpec, ModuleInfo, Name, Operand, Position, Referent};
 use gisel::name;
 
+use crate::implicit::{is_written, reads};
 use crate::opcodes::OPCODES;
-
-fn is_written(operand: &Operand) -> bool {
-    matches!(operand, Operand::Phys(_, mode) if mode.flags.contains(RegFlags::DEF))
-}
 
 /// The physical registers that `call` reads.
 fn inputs(f: &Function, call: Inst) -> impl Iterator<Item = Name> {
@@ -50,7 +45,7 @@ pub(super) fn count_vector_arguments(module: &ModuleInfo, f: &mut Function) {
         );
         let (results, mut args) = (f.results(call).to_vec(), f.args(call).to_vec());
         let place = args.iter().position(is_written).unwrap_or(args.len());
-        args.insert(place, Operand::Phys(name!("al"), RegMode::with(RegFlags::IMPLICIT)));
+        args.insert(place, reads("al"));
         f.set_operands(call, &results, &args);
     }
 }

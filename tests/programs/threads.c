@@ -31,6 +31,7 @@ static void *work(void *argument) {
     while (!atomic_compare_exchange_weak(&swapped, &old, old + 3)) {
     }
     while (atomic_exchange_explicit(&lock, 1, memory_order_acquire)) {
+      __builtin_ia32_pause();
     }
     guarded++;
     atomic_thread_fence(memory_order_seq_cst);

@@ -5,6 +5,7 @@ mod call;
 mod convert;
 mod emit;
 mod environment;
+mod locked;
 mod mask;
 mod variadic;
 
@@ -28,6 +29,7 @@ type Expansion = fn(&mut Legalizer<'_, '_>, Inst) -> Result<(), Refusal>;
 const EXPANSIONS: &[(&str, &[Opcode], Expansion)] = &[
     ("wide_atomic", &[Opcode::G_LOAD, Opcode::G_STORE], atomic::wide_atomic),
     ("cmpxchg16b", &[Opcode::G_ATOMIC_CMPXCHG], atomic::cmpxchg16b),
+    ("locked", &[Opcode::G_INTRINSIC_W_SIDE_EFFECTS], locked::locked),
     ("move_mask", &[Opcode::G_BITCAST], mask::move_mask),
     ("convert_lanes", convert::OPCODES, convert::convert_lanes),
     ("sum_distances", INTRINSICS, convert::sum_distances),
@@ -35,6 +37,7 @@ const EXPANSIONS: &[(&str, &[Opcode], Expansion)] = &[
     ("va_arg", &[Opcode::G_VAARG], variadic::va_arg),
     ("va_copy", INTRINSICS, variadic::va_copy),
     ("environment", environment::OPCODES, environment::environment),
+    ("pause", INTRINSICS, pause),
     ("erase", INTRINSICS, erase),
 ];
 const INTRINSICS: &[Opcode] = &[Opcode::G_INTRINSIC, Opcode::G_INTRINSIC_W_SIDE_EFFECTS];
@@ -59,6 +62,11 @@ impl Runtime for SystemV {
             .find(|(known, opcodes, _)| *known == name.as_str() && opcodes.contains(&opcode));
         found.ok_or_else(|| format!("x86 has no expansion `{name}` for {opcode}"))?.2(legalizer, inst)
     }
+}
+
+fn pause(this: &mut Legalizer<'_, '_>, inst: Inst) -> Result<(), Refusal> {
+    this.b.define(Opcode::named("PAUSE"), &[], &[]);
+    erase(this, inst)
 }
 
 fn erase(this: &mut Legalizer<'_, '_>, inst: Inst) -> Result<(), Refusal> {

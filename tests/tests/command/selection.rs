@@ -1,6 +1,6 @@
 //! The corners of x86 selection that only a whole program shows, at each CPU level.
 
-use crate::{program, programs};
+use crate::{gisel, program, programs, succeed};
 
 fn run_at_each_level(name: &str, clang_args: &[&str]) {
     for cpu in xtask::corpus::CPUS {
@@ -15,6 +15,16 @@ fn run_at_each_level(name: &str, clang_args: &[&str]) {
 fn threads_have_their_own_variables_and_share_atomics() {
     run_at_each_level("threads.c", &[]);
     run_at_each_level("threads.c", &["-fPIE"]);
+}
+
+#[test]
+fn an_atomic_update_gives_the_flag_that_is_tested() {
+    let source = program("tested-atomics.c");
+    let [mir, _] = succeed(gisel("compile", &source).args(["--emit", "generic-mir", "-o", "-"]));
+    for name in "add.cc sub.cc and.cc or.cc xor.cc bts btr btc bts.rm btr.rm btc.rm".split(' ') {
+        assert!(mir.contains(&format!("intrinsic(@llvm.x86.atomic.{name})")), "LLVM made no {name}");
+    }
+    run_at_each_level("tested-atomics.c", &[]);
 }
 
 #[test]

@@ -1,7 +1,10 @@
 //! The changes that LLVM IR needs on its way through MIR, made on its text as LLVM prints it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::iter::from_fn;
+
+/// The most characters that a new name keeps of the old. LLVM refuses a very long one.
+const MAX_STEM: usize = 64;
 
 /// The bytes of `line` that are outside strings and comments, with their positions.
 fn code(line: &str) -> impl Iterator<Item = (usize, u8)> {
@@ -74,6 +77,34 @@ pub(crate) fn has_unnamed_alloca(ir: &str) -> bool {
         .any(|at| ir[..at].trim_end_matches(|c: char| c.is_ascii_digit()).ends_with('%'))
 }
 
+/// Renames the blocks, values and types whose names are in quotes. MIR spells a block's name and an `alloca`'s
+/// without them, and then can't read it back.
+pub(crate) fn unquote_locals(ir: &str) -> String {
+    let (mut out, mut numbers) = (String::with_capacity(ir.len()), HashMap::new());
+    for mut rest in ir.split_inclusive('\n') {
+        while let Some((before, after)) = rest.split_once('"').filter(|(before, _)| !before.contains(';'))
+            && let Some((quoted, after)) = after.split_once('"')
+        {
+            let is_label = before.is_empty() && after.starts_with(':');
+            if is_label || before.ends_with('%') {
+                let count = numbers.len();
+                out.extend([before, &plain_name(quoted, *numbers.entry(quoted).or_insert(count))]);
+            } else {
+                out.push_str(&rest[..rest.len() - after.len()]);
+            }
+            rest = after;
+        }
+        out.push_str(rest);
+    }
+    out
+}
+
+/// A name like `quoted` that needs no quotes. It is new, since LLVM quotes each name that has a `$`.
+fn plain_name(quoted: &str, number: usize) -> String {
+    let plain = |c: char| if c.is_ascii_alphanumeric() || c == '.' { c } else { '_' };
+    format!("_{}${number}", quoted.chars().take(MAX_STEM).map(plain).collect::<String>())
+}
+
 /// Makes every function's attributes name `cpu`, since they override `llc -mcpu`.
 pub(crate) fn retarget(ir: &str, cpu: &str) -> String {
     let mut out = String::with_capacity(ir.len());
@@ -143,6 +174,19 @@ define internal fastcc void @tied() {
   musttail call fastcc void %pointer()
 "#;
         assert_eq!(drop_fastcc(&ir.replace("FASTCC", "fastcc")), ir.replace("FASTCC ", ""));
+    }
+
+    #[test]
+    fn each_quoted_local_gets_a_plain_name_of_its_own() {
+        let ir = r#"@"a b" = constant [4 x i8] c"a;%", section "%" ; %"a b"
+"a b":
+  call void @"a b"(ptr %"a;b", ptr %"a b", ptr %a) "key"="value"
+"#;
+        let expected = r#"@"a b" = constant [4 x i8] c"a;%", section "%" ; %"a b"
+_a_b$0:
+  call void @"a b"(ptr %_a_b$1, ptr %_a_b$0, ptr %a) "key"="value"
+"#;
+        assert_eq!(unquote_locals(ir), expected);
     }
 
     #[test]

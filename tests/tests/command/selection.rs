@@ -28,6 +28,11 @@ fn an_atomic_update_gives_the_flag_that_is_tested() {
 }
 
 #[test]
+fn blocks_and_locals_may_have_any_name() {
+    run_at_each_level("odd-names.ll", &[]);
+}
+
+#[test]
 fn frames_jumps_and_tables_work() {
     run_at_each_level("frames.c", &[]);
     run_at_each_level("frames.c", &["-fstack-clash-protection"]);

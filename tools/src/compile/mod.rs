@@ -66,7 +66,7 @@ impl Llvm {
         if ir_text::has_unnamed_alloca(&ir) {
             ir = files::into_text(self.run("opt", &["-passes=instnamer", "-S"], &[ir])?);
         }
-        Ok(ir_text::drop_fastcc(&ir))
+        Ok(ir_text::drop_fastcc(&ir_text::unquote_locals(&ir)))
     }
 
     /// The generic MIR of `ir`.

@@ -33,6 +33,11 @@ fn blocks_and_locals_may_have_any_name() {
 }
 
 #[test]
+fn variables_may_share_a_stack_slot() {
+    run_at_each_level("shared-slot.ll", &[]);
+}
+
+#[test]
 fn frames_jumps_and_tables_work() {
     run_at_each_level("frames.c", &[]);
     run_at_each_level("frames.c", &["-fstack-clash-protection"]);

@@ -119,7 +119,7 @@ fn compile(args: &mut Args, io: &mut Console) -> Result<Status> {
     let hands_back = !args.no_fallback && !module.ir().is_empty();
     let policy = Policy { hands_back, is_from_llc: kind != "mir", is_for_llc };
     let name = args.file.display().to_string();
-    let Some(mir) = driver::transform(&module, &name, &args.pipeline, policy, io)? else {
+    let Some(mut mir) = driver::transform(&module, &name, &args.pipeline, policy, io)? else {
         return Ok(Status::Failed);
     };
     if emit == Emit::Mir {
@@ -127,6 +127,7 @@ fn compile(args: &mut Args, io: &mut Console) -> Result<Status> {
     } else {
         let bar = step(io, "llc", 3);
         let file_type = if emit == Emit::Asm { "asm" } else { "obj" };
+        mir.number_expressions();
         let code = args.llvm.finish(&mir.parts(), file_type, args.verify_machineinstrs)?;
         drop(bar);
         files::write_output(&args.output, [code], io)?;

@@ -1,5 +1,7 @@
 //! LLVM's part of a compilation: from source to generic MIR before us, and to machine code after us.
 
+pub(crate) mod expressions;
+mod slots;
 mod toolchain;
 
 use std::ffi::OsString;
@@ -72,7 +74,7 @@ impl Llvm {
     /// The generic MIR of `ir`.
     pub(crate) fn translate(&mut self, ir: &str) -> Result<String> {
         let args = [&LLC_FLAGS[..], &["-stop-after=irtranslator"]].concat();
-        self.run("llc", &args, &[ir]).map(files::into_text)
+        self.run("llc", &args, &[ir]).map(files::into_text).map(slots::keep_first_variables)
     }
 
     /// Selected MIR as a `file_type` of `obj` or `asm`.

@@ -18,6 +18,7 @@ use gisel::text::{Document, Module};
 use gisel_target_x86::X86;
 use rayon::prelude::*;
 
+use crate::compile::expressions;
 use crate::console::Console;
 use crate::{ir_text, program};
 pub(crate) use args::Args;
@@ -62,6 +63,14 @@ pub(crate) struct Transformed<'a> {
 }
 
 impl Transformed<'_> {
+    /// Rewrites its debug expressions as `llc` reads them fastest.
+    pub(crate) fn number_expressions(&mut self) {
+        let definitions = expressions::number(&self.ir, &mut self.documents);
+        if !definitions.is_empty() {
+            self.ir.to_mut().push_str(&definitions);
+        }
+    }
+
     pub(crate) fn parts(&self) -> Vec<&str> {
         Module::print_ir(&self.ir).into_iter().chain(self.documents.iter().map(String::as_str)).collect()
     }

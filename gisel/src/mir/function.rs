@@ -217,22 +217,7 @@ impl Function {
     /// The instructions that were inserted since [`Self::inst_capacity`] gave `capacity`, and that are still there.
     #[inline]
     pub fn insts_since(&self, capacity: usize) -> impl Iterator<Item = Inst> {
-        self.insts_where(capacity, |_| true)
-    }
-
-    /// Those of [`Self::insts_since`] whose opcode `is_wanted`. Where few are, it is several times as quick as a walk
-    /// in layout order.
-    #[inline]
-    pub fn insts_where(
-        &self,
-        capacity: usize,
-        is_wanted: impl Fn(Opcode) -> bool,
-    ) -> impl Iterator<Item = Inst> {
-        let mut rest = self.insts.as_values_slice().get(capacity..).unwrap_or_default().iter();
-        std::iter::from_fn(move || {
-            rest.find(|data| is_wanted(data.opcode) && data.links.is_live())?;
-            Some(Inst::from_u32((self.insts.len() - rest.len() - 1) as u32))
-        })
+        (capacity as u32..self.insts.len() as u32).map(Inst::from_u32).filter(|&inst| self.is_live(inst))
     }
 
     /// Every register that was ever made, in that order.

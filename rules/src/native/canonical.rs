@@ -49,7 +49,6 @@ fn propagate_copy(cx: &mut Editor, copy: Inst) -> bool {
 }
 
 /// Whether `reg` is a constant, or a vector built from constants.
-#[inline]
 pub(super) fn is_constant(f: &Function, reg: Reg) -> bool {
     match f.def_opcode(reg) {
         Some(Opcode::G_CONSTANT | Opcode::G_FCONSTANT) => true,
@@ -61,17 +60,12 @@ pub(super) fn is_constant(f: &Function, reg: Reg) -> bool {
 }
 
 fn commute_constant(cx: &mut Editor, inst: Inst) -> bool {
-    let f = &*cx.b.f;
-    let first = usize::from(!f.opcode(inst).has(Traits::COMMUTATIVE));
-    let left = f.arg(inst, first);
-    is_constant(f, left) && !is_constant(f, f.arg(inst, first + 1)) && commute(cx, inst, first)
-}
-
-/// Exchanges argument `first` of `inst` with the next, if that can be done.
-#[cold]
-fn commute(cx: &mut Editor, inst: Inst, first: usize) -> bool {
     let f = &mut *cx.b.f;
+    let first = usize::from(!f.opcode(inst).has(Traits::COMMUTATIVE));
     let (left, right) = (f.arg(inst, first), f.arg(inst, first + 1));
+    if !is_constant(f, left) || is_constant(f, right) {
+        return false;
+    }
     if let Some(predicate) = f.args(inst)[0].predicate() {
         // A target may have only one of the two predicates.
         if cx.setting.legalized {

@@ -30,18 +30,17 @@ pub(super) fn locked(this: &mut Legalizer<'_, '_>, inst: Inst) -> Result<(), Ref
         return Err(misfit());
     }
     let fits = |value: Reg| f.ty(value) == Llt::scalar(width) && ty == Llt::S8;
-    let (opcode, operand, condition, place) = match (variant, rest) {
+    let (opcode, condition, place) = match (variant, rest) {
         ("CC", &[Operand::Reg(value, _), Operand::Imm(condition @ 0..16)]) if fits(value) => {
-            (format!("LOCK_{operation}{width}mr"), rest[0], condition, 0)
+            (format!("LOCK_{operation}{width}mr"), condition, 0)
         }
-        ("RM", &[Operand::Reg(bit, _)]) if fits(bit) => {
-            (format!("LOCK_{operation}_RM{width}rm"), rest[0], CARRY, 0)
-        }
+        ("RM", &[Operand::Reg(bit, _)]) if fits(bit) => (format!("LOCK_{operation}_RM{width}rm"), CARRY, 0),
         ("", &[Operand::Imm(bit)]) if (0..width.into()).contains(&bit) && ty == Llt::scalar(width) => {
-            (format!("LOCK_{operation}{width}m"), rest[0], CARRY, bit as u32)
+            (format!("LOCK_{operation}{width}m"), CARRY, bit as u32)
         }
         _ => return Err(misfit()),
     };
+    let operand = rest[0];
     update(this.b, Opcode::named(&opcode), pointer, operand, access);
     let flag = read_flag(this.b, condition);
     let wide = this.b.cast(Opcode::G_ZEXT, ty, flag);

@@ -45,17 +45,15 @@ pub(super) fn call_through_memory(cx: &mut Selector<'_>, call: Inst) -> Result<b
 /// Before translation, llc splits a call of `sqrt` in two. The first is free of side effects and meant to become
 /// the instruction; the second, in a block that it names `call.sqrt`, runs only to set `errno`.
 pub(super) fn inline_square_root(f: &mut Function, end: Inst) -> Option<()> {
-    let (mut earlier, xmm0) = (before(f, end), name!("xmm0"));
-    let result =
-        earlier.next().filter(|&copy| matches!(*f.args(copy), [Operand::Phys(from, _)] if from == xmm0))?;
-    let call = earlier.next().filter(|&call| f.opcode(call) == OPCODES.call)?;
+    let mut earlier = before(f, end);
+    let (result, call) = (earlier.next()?, earlier.next().filter(|&call| f.opcode(call) == OPCODES.call)?);
     let callee = f.symbol(*f.args(call).first()?)?.referent;
     if callee != Referent::Global(name!("sqrt")) && callee != Referent::Global(name!("sqrtf")) {
         return None;
     }
     let (argument, setup) =
         (earlier.next()?, earlier.next().filter(|&setup| f.opcode(setup) == OPCODES.frame_setup)?);
-    let xmm0 = [Operand::phys(xmm0)];
+    let xmm0 = [Operand::phys(name!("xmm0"))];
     let later = successors(f.next_inst(end), |&inst| f.next_inst(inst));
     let is_fast_path = f.args(result) == xmm0
         && f.results(argument) == xmm0

@@ -17,14 +17,15 @@ fn inputs(f: &Function, call: Inst) -> impl Iterator<Item = Name> {
     })
 }
 
-/// Whether `call` may be variadic. MIR doesn't say which of the calls through pointers are, and a count
+/// Whether `inst` may be a variadic call. MIR doesn't say which of the calls through pointers are, and a count
 /// does the others no harm.
-fn may_be_variadic(caller: &Global, f: &Function, call: Inst) -> bool {
-    match f.args(call).first().and_then(|&callee| f.symbol(callee)).map(|symbol| symbol.referent) {
-        Some(Referent::Global(callee)) => caller.variadic_callees.contains(&callee),
-        Some(_) => false,
-        None => caller.has_indirect_variadic_call,
-    }
+fn may_be_variadic(caller: &Global, f: &Function, inst: Inst) -> bool {
+    [OPCODES.call, OPCODES.call_register].contains(&f.opcode(inst))
+        && match f.args(inst).first().and_then(|&callee| f.symbol(callee)).map(|symbol| symbol.referent) {
+            Some(Referent::Global(callee)) => caller.variadic_callees.contains(&callee),
+            Some(_) => false,
+            None => caller.has_indirect_variadic_call,
+        }
 }
 
 /// Sets `al` before each variadic call that doesn't read it yet.
@@ -35,8 +36,7 @@ pub(super) fn count_vector_arguments(module: &ModuleInfo, f: &mut Function) {
     let lacks_count = |&inst: &Inst| {
         may_be_variadic(caller, f, inst) && !inputs(f, inst).any(|name| accumulator.contains(&name))
     };
-    let calls = [OPCODES.call, OPCODES.call_register];
-    for call in f.insts_where(0, |opcode| calls.contains(&opcode)).filter(lacks_count).collect::<Vec<_>>() {
+    for call in f.insts_since(0).filter(lacks_count).collect::<Vec<_>>() {
         let count = inputs(f, call).filter(|name| name.as_str().contains("mm")).count();
         let (al, count) = ([Operand::phys(name!("al"))], [Operand::Imm(count as i64)]);
         f.insert(

@@ -23,13 +23,6 @@ pub(super) struct Links {
     rank: u64,
 }
 
-impl Links {
-    #[inline]
-    pub(super) fn is_live(&self) -> bool {
-        self.block.is_some()
-    }
-}
-
 /// A place for an instruction.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Position {
@@ -147,7 +140,7 @@ impl Function {
     /// Whether `inst` is still in the function.
     #[inline]
     pub fn is_live(&self, inst: Inst) -> bool {
-        self.insts[inst].links.is_live()
+        self.insts[inst].links.block.is_some()
     }
 
     /// The block of `inst`.

@@ -61,8 +61,8 @@ fn assign_banks(f: &mut Function, set: &InstructionSet) -> Result<(), Refusal> {
     }
     let has_askers = copies_ask || f.may_have_floats();
     let may_ask = |opcode: Opcode| opcode.has_floats() | (copies_ask & (opcode == Opcode::COPY));
-    let askers = f.insts_where(if has_askers { 0 } else { f.inst_capacity() }, may_ask);
-    let askers = askers.chain(on_vectors.iter());
+    let askers = f.insts_since(if has_askers { 0 } else { f.inst_capacity() });
+    let askers = askers.filter(|&inst| may_ask(f.opcode(inst))).chain(on_vectors.iter());
     for reg in (Webs { f, set, given: &given }).floats(askers) {
         f.set_constraint(reg, Constraint::Bank(set.float_bank));
     }

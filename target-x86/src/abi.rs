@@ -34,8 +34,8 @@ const SMALL: u64 = 1;
 
 /// The first thing that `f` needs and we don't support.
 pub(crate) fn obstacle(module: &ModuleInfo, f: &Function) -> Option<String> {
-    let attributes = module.function(&f.header.name).map(|global| &global.attributes);
-    let attribute = |name: &str| attributes.and_then(|attributes| attributes.get(name)).map(String::as_str);
+    let own = module.function(&f.header.name);
+    let attribute = |name: &str| own.and_then(|own| own.attributes.get(name)).map(String::as_str);
     let flag = |name: &str| module.flags.get(name).copied();
     let is_foreign = |triple: &&String| {
         !triple.ends_with("-linux-gnu") && FOREIGN_SYSTEMS.iter().any(|part| triple.contains(part))
@@ -55,6 +55,8 @@ pub(crate) fn obstacle(module: &ModuleInfo, f: &Function) -> Option<String> {
     }
     let has_flag = |name: &str| flag(name).is_some_and(|on| on != 0);
     let calls_indirectly = || f.insts().any(|inst| f.opcode(inst) == OPCODES.call_register);
+    let may_flush =
+        |name: &str| attribute(name).is_some_and(|modes| modes.split(',').any(|mode| mode != "ieee"));
     let needs = [
         (
             module.has_large_data || flag("Code Model").is_some_and(|model| model != SMALL),
@@ -74,6 +76,13 @@ pub(crate) fn obstacle(module: &ModuleInfo, f: &Function) -> Option<String> {
             "a call that may keep no register",
         ),
         (has_flag("kcfi") && calls_indirectly(), "a type check before an indirect call"),
+        (own.is_some_and(|own| own.has_operand_bundle), "the operand bundle of a call"),
+        (own.is_some_and(|own| own.has_pc_sections), "a list of its instructions' addresses"),
+        (
+            f.may_have(Opcode::G_FCANONICALIZE)
+                && ["denormal-fp-math", "denormal-fp-math-f32"].into_iter().any(may_flush),
+            "a canonical form of subnormals that may be flushed",
+        ),
         (
             f.header.jump_table_kind.is_some_and(|kind| kind != name!("label-difference32")),
             "a jump table of absolute addresses; translate it with -relocation-model=pic",

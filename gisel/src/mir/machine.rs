@@ -131,6 +131,7 @@ pub struct Global {
     /// Whether this module defines it.
     pub is_defined: bool,
     /// Whether it resolves within the linked object: `dso_local`, local linkage, or hidden or protected.
+    /// An absolute symbol never does.
     pub is_dso_local: bool,
     /// Whether it is `extern_weak`, so that its address may be null.
     pub is_extern_weak: bool,
@@ -146,6 +147,14 @@ pub struct Global {
     pub has_no_tail: bool,
     /// Whether it is a function with a `va_arg` of a float, which MIR can't tell from one of an integer.
     pub has_float_va_arg: bool,
+    /// Whether it has a call with an operand bundle, which LLVM translates without it. Intrinsics don't count.
+    pub has_operand_bundle: bool,
+    /// Whether one of its instructions has `!pcsections`, and so asks for its address to be listed.
+    pub has_pc_sections: bool,
+    /// Whether it calls `setjmp`, or anything else with `returns_twice`.
+    pub(crate) has_call_that_returns_twice: bool,
+    /// The most bits that one of its `switch` instructions looks at.
+    pub(crate) widest_switch: u32,
     /// The functions that it calls by name with a variadic type, as C also does where there is no prototype.
     pub variadic_callees: FxHashSet<Name>,
     /// Whether it makes such a call through a pointer.

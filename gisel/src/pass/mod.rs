@@ -3,9 +3,9 @@
 mod banks;
 mod combine;
 mod examples;
-mod hints;
 mod legalization;
 pub mod legalize;
+mod mend;
 mod observer;
 mod pipeline;
 pub mod select;

@@ -204,7 +204,7 @@ impl<'a> Pipeline<'a> {
         observer: Option<&'r mut dyn Observer>,
     ) -> Run<'r> {
         if !self.passes.is_empty() {
-            super::hints::drop_unfounded(f);
+            super::mend::translation(f, module);
         }
         let setting = Setting {
             machine: self.target.machine(),

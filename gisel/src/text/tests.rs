@@ -142,6 +142,33 @@ fn the_ir_describes_globals_and_pointers() {
 }
 
 #[test]
+fn a_call_returns_twice_by_its_callee_or_by_its_own_attributes() {
+    let calls = [
+        ("%r = call i32 @grouped(ptr @buffer)", true),
+        ("call void @\"in line\"()", true),
+        ("call void %pointer() #1", true),
+        ("tail call void @plain() #1, !dbg !3", true),
+        ("call void %pointer() returns_twice", true),
+        ("call void @plain() #10", false),
+        ("call void @grouped.not()", false),
+        ("call void @plain() ; call void @grouped() #1 returns_twice", false),
+        ("store ptr @grouped, ptr @buffer", false),
+    ];
+    for (call, returns_twice) in calls {
+        let file = format!(
+            "--- |\n  define void @f() {{\n    {call}\n  }}\n  declare i32 @grouped(ptr) #2\n  \
+             declare void @\"in line\"() returns_twice\n  define void @last() returns_twice {{\n  }}\n  \
+             attributes #1 = {{ returns_twice }}\n  attributes #2 = {{ cold returns_twice }}\n  \
+             attributes #10 = {{ cold }}\n...\n"
+        );
+        let module = Module::new(Source::new("a", file)).unwrap();
+        let found =
+            ["f", "last"].map(|name| module.info().function(name).unwrap().has_call_that_returns_twice);
+        assert_eq!(found, [returns_twice, false], "{call}");
+    }
+}
+
+#[test]
 fn what_a_pass_adds_to_the_header_is_read_back() {
     let mut f = read(FILE).unwrap();
     let block = f.append_block();

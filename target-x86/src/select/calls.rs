@@ -75,6 +75,8 @@ fn may_jump(module: &ModuleInfo, f: &Function) -> bool {
     let forbids = |(name, value): (&String, &String)| match name.as_str() {
         "disable-tail-calls" => value != "false",
         "optnone" | "sanitize_thread" => true,
+        // The callee would get the stack back as it came, misaligned.
+        "stackrealign" | "alignstack" => true,
         _ => false,
     };
     f.header.frame.objects.is_empty()

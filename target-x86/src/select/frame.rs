@@ -35,7 +35,8 @@ pub(super) fn red_zone(cx: &mut Selector<'_>, _: &[Operand]) -> Result<(), Refus
     Ok(())
 }
 
-/// Selects `G_DYN_STACKALLOC`. Its size is already a multiple of the stack's alignment.
+/// Selects `G_DYN_STACKALLOC`. Its size is already a multiple of the stack's alignment, which a module may set below
+/// 16. The translator asks for an alignment only if that is not enough.
 pub(super) fn allocate(cx: &mut Selector<'_>, inst: Inst) -> Result<(), Refusal> {
     let (size, align) = (cx.function().args(inst)[0], number(cx, cx.function().args(inst)[1])?);
     let mut new = match attribute(cx.module(), cx.function(), "probe-stack") {
@@ -48,7 +49,7 @@ pub(super) fn allocate(cx: &mut Selector<'_>, inst: Inst) -> Result<(), Refusal>
             return Err(Refusal::new(format!("probing the stack with `{routine}` is not supported")));
         }
     };
-    if align > 16 {
+    if align > 1 {
         let mask = i32::try_from(-align).map_err(|_| Refusal::new("its alignment is too large"))?;
         new = cx.emit(name!("AND64ri32"), &[new.into(), Operand::Imm(mask.into())], None)?[0];
     }

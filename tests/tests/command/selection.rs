@@ -42,3 +42,23 @@ fn frames_jumps_and_tables_work() {
     run_at_each_level("frames.c", &[]);
     run_at_each_level("frames.c", &["-fstack-clash-protection"]);
 }
+
+#[test]
+fn a_frame_survives_until_setjmp_returns_again() {
+    run_at_each_level("returns-twice.c", &[]);
+}
+
+#[test]
+fn a_switch_looks_at_every_bit_of_a_wide_value() {
+    run_at_each_level("wide-switch.c", &[]);
+}
+
+#[test]
+fn a_dynamic_allocation_is_aligned_on_a_loosely_aligned_stack() {
+    run_at_each_level("loose-stack.c", &["-mstack-alignment=8"]);
+}
+
+#[test]
+fn an_absolute_symbol_does_not_move_with_the_program() {
+    run_at_each_level("absolute-symbol.ll", &[]);
+}

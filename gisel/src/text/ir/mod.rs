@@ -1,13 +1,13 @@
 //! Finds what passes need to know in the embedded LLVM IR, without parsing its functions' bodies.
 
+mod marks;
+
 use std::iter::from_fn;
 use std::sync::Arc;
 
-use memchr::memmem;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::float::FORMATS;
 use super::yaml::{lines, offset};
 use super::{PIECE, pieces_for_each_task};
 use crate::mir::{Attributes, Endianness, Global, Llt, ModuleInfo, Name, TlsModel};
@@ -21,23 +21,8 @@ const NARROW_TRIPLES: [&str; 12] = [
 /// The longest array whose elements are kept: one with an entry for each count of bits in a word.
 const MAX_ELEMENTS: usize = 65;
 
-/// What an instruction says of its function, given the rest of its line.
-type Mark = fn(&mut Global, &str);
-
-/// The instructions that matter.
-const MARKS: [(&str, Mark); 5] = [
-    (" landingpad ", |global, _| global.has_landing_pad = true),
-    (" musttail call ", |global, _| global.has_must_tail = true),
-    (" notail call ", |global, _| global.has_no_tail = true),
-    (" va_arg ", |global, rest| {
-        global.has_float_va_arg |=
-            words(rest).any(|word| FORMATS.iter().any(|format| word.trim_end_matches(',') == format.0));
-    }),
-    ("...) ", |global, rest| match words(rest).nth(1).and_then(called_name) {
-        Some(callee) => _ = global.variadic_callees.insert(Name::new(callee)),
-        None => global.has_indirect_variadic_call = true,
-    }),
-];
+/// The metadata of a symbol that is a plain number, and so doesn't move with the object.
+const ABSOLUTE: &str = " !absolute_symbol ";
 
 /// What one line says.
 enum Statement<'a> {
@@ -94,23 +79,14 @@ fn pieces(mut ir: &str) -> Vec<&str> {
     from_fn(next).collect()
 }
 
-/// The statements of `piece`, and its instructions that matter, each with the rest of its line.
-fn scan_piece(piece: &str) -> (Vec<Statement<'_>>, Vec<(Mark, &str)>) {
-    let mut marks = Vec::new();
-    for (needle, set) in MARKS {
-        for found in memmem::find_iter(piece.as_bytes(), needle) {
-            let before = piece[..found].rfind('\n').map_or(&piece[..found], |newline| &piece[newline..found]);
-            if !before.contains(['@', ';', '!']) {
-                marks.extend(lines(&piece[found..]).next().map(|rest| (set, rest)));
-            }
-        }
-    }
-    (lines(piece).map(str::trim_ascii_start).filter_map(statement).collect(), marks)
+/// The statements of `piece`, and its instructions that matter.
+fn scan_piece(piece: &str) -> (Vec<Statement<'_>>, Vec<marks::Found<'_>>) {
+    (lines(piece).map(str::trim_ascii_start).filter_map(statement).collect(), marks::find(piece))
 }
 
 pub(super) fn scan(ir: &str) -> ModuleInfo {
-    let (statements, marks): (Vec<_>, Vec<_>) =
-        pieces(ir).into_par_iter().with_min_len(pieces_for_each_task(ir.len())).map(scan_piece).unzip();
+    let pieces = pieces(ir).into_par_iter().with_min_len(pieces_for_each_task(ir.len()));
+    let (statements, mut marks): (Vec<_>, Vec<_>) = pieces.clone().map(scan_piece).unzip();
     let (mut info, mut groups, mut functions, mut layout) =
         (ModuleInfo::default(), FxHashMap::default(), Vec::new(), None);
     for statement in statements.into_iter().flatten() {
@@ -126,6 +102,22 @@ pub(super) fn scan(ir: &str) -> ModuleInfo {
             }
         }
     }
+    for (start, (_, global, tail)) in &mut functions {
+        let stated = attributes(tail)
+            .filter(|(key, _)| !key.ends_with("unnamed_addr") && !key.starts_with(['#', '!', '{']));
+        let mut shared = words(tail).filter_map(|word| groups.get(word));
+        global.attributes = shared.next().cloned().unwrap_or_default();
+        for (key, value) in
+            shared.flat_map(|group| Attributes::clone(group)).chain(stated).chain(convention(&ir[*start..]))
+        {
+            Arc::make_mut(&mut global.attributes).insert(key, value);
+        }
+    }
+    let callees = returning_twice(functions.iter().map(|(_, (name, global, _))| (*name, &global.attributes)));
+    let sites = returning_twice(groups.iter().map(|(name, group)| (*name, group)));
+    if !callees.is_empty() || !sites.is_empty() {
+        marks.par_extend(pieces.map(|piece| marks::find_returning_twice(piece, &callees, &sites)));
+    }
     for (set, rest) in marks.into_iter().flatten() {
         if let Some(owner) =
             functions.partition_point(|function| function.0 < offset(ir, rest)).checked_sub(1)
@@ -133,26 +125,20 @@ pub(super) fn scan(ir: &str) -> ModuleInfo {
             set(&mut functions[owner].1.1, rest);
         }
     }
-    for (start, (name, mut global, tail)) in functions {
-        let stated = || {
-            attributes(tail)
-                .filter(|(key, _)| !key.ends_with("unnamed_addr") && !key.starts_with(['#', '!', '{']))
-        };
-        let mut shared = words(tail).filter_map(|word| groups.get(word));
-        global.attributes = shared.next().cloned().unwrap_or_default();
-        for (key, value) in
-            shared.flat_map(|group| Attributes::clone(group)).chain(stated()).chain(convention(&ir[start..]))
-        {
-            Arc::make_mut(&mut global.attributes).insert(key, value);
-        }
-        info.globals.insert(Name::new(name), global);
-    }
+    info.globals.extend(functions.into_iter().map(|(_, (name, global, _))| (Name::new(name), global)));
     let is_used = |attribute| groups.values().any(|group| group.contains_key(attribute));
     info.has_untracked_calls = is_used("nocf_check");
     info.has_calls_that_save_nothing = is_used("no_callee_saved_registers");
     info.is_pie = info.flags.contains_key("PIE Level");
     data_layout(layout, &mut info);
     info
+}
+
+/// The names of those that have the attribute `returns_twice`.
+fn returning_twice<'a, 'b>(
+    named: impl Iterator<Item = (&'a str, &'b Arc<Attributes>)>,
+) -> FxHashSet<&'a str> {
+    named.filter(|(_, attributes)| attributes.contains_key("returns_twice")).map(|(name, _)| name).collect()
 }
 
 /// The calling convention of the function that `text` starts with, as an attribute, unless it is like C's.
@@ -234,6 +220,7 @@ fn variable(line: &str) -> Global {
             break;
         }
     }
+    global.is_dso_local &= !after_strings.contains(ABSOLUTE);
     global
 }
 
@@ -254,6 +241,7 @@ fn function(line: &str) -> Option<(&str, Global, &str)> {
         words(line).inspect(|word| qualify(&mut global, word)).find(|word| word.starts_with('@'))?;
     let tail = &line[offset(line, signature) + signature.len()..];
     global.align = alignment(tail);
+    global.is_dso_local &= !line.contains(ABSOLUTE);
     Some((called_name(signature)?, global, tail))
 }
 

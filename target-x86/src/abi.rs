@@ -15,7 +15,11 @@ const FOREIGN_SYSTEMS: [&str; 12] = [
 ];
 
 /// The starts of the entries of `target-features` that change how ordinary operations are done.
-const FOREIGN_FEATURES: [&str; 4] = ["+soft-float", "+retpoline", "+lvi-", "+tagged-globals"];
+const FOREIGN_FEATURES: [&str; 5] = ["+soft-float", "+retpoline", "+lvi-", "+tagged-globals", "+egpr"];
+
+/// The CPUs that have `egpr` unasked. It adds `r16` to `r31` to our register classes, and a VEX instruction can't
+/// encode those.
+const APX_CPUS: [&str; 2] = ["diamondrapids", "novalake"];
 
 /// The entries that take away what our code uses unasked. Even a copy of a struct goes through XMM registers.
 const LOST_FEATURES: [&str; 4] = ["-sse", "-sse2", "-x87", "-cmov"];
@@ -50,7 +54,10 @@ pub(crate) fn obstacle(module: &ModuleInfo, f: &Function) -> Option<String> {
     let is_foreign = |feature: &&str| {
         LOST_FEATURES.contains(feature) || FOREIGN_FEATURES.iter().any(|start| feature.starts_with(start))
     };
-    if let Some(feature) = attribute("target-features").unwrap_or_default().split(',').find(is_foreign) {
+    let features = attribute("target-features").unwrap_or_default();
+    let has_apx =
+        attribute("target-cpu").is_some_and(|cpu| APX_CPUS.contains(&cpu)) && !features.contains("-egpr");
+    if let Some(feature) = features.split(',').find(is_foreign).or(has_apx.then_some("+egpr")) {
         return Some(format!("the feature {feature}"));
     }
     let has_flag = |name: &str| flag(name).is_some_and(|on| on != 0);

@@ -83,8 +83,6 @@ pub(crate) fn obstacle(module: &ModuleInfo, f: &Function) -> Option<String> {
             "a call that may keep no register",
         ),
         (has_flag("kcfi") && calls_indirectly(), "a type check before an indirect call"),
-        (own.is_some_and(|own| own.has_operand_bundle), "the operand bundle of a call"),
-        (own.is_some_and(|own| own.has_pc_sections), "a list of its instructions' addresses"),
         (
             f.may_have(Opcode::G_FCANONICALIZE)
                 && ["denormal-fp-math", "denormal-fp-math-f32"].into_iter().any(may_flush),
@@ -97,7 +95,7 @@ pub(crate) fn obstacle(module: &ModuleInfo, f: &Function) -> Option<String> {
     ];
     let asked = FOREIGN_ATTRIBUTES.map(|(name, need)| (attribute(name).is_some(), need));
     let need = needs.into_iter().chain(asked).find(|need| need.0).map(|need| need.1);
-    need.or_else(|| misplaced_value(f)).map(str::to_owned)
+    need.or(own.and_then(|own| own.unmet_need)).or_else(|| misplaced_value(f)).map(str::to_owned)
 }
 
 /// An argument or result that LLVM's translator has not put where System V, and so all other code, has it.

@@ -147,10 +147,8 @@ pub struct Global {
     pub has_no_tail: bool,
     /// Whether it is a function with a `va_arg` of a float, which MIR can't tell from one of an integer.
     pub has_float_va_arg: bool,
-    /// Whether it has a call with an operand bundle, which LLVM translates without it. Intrinsics don't count.
-    pub has_operand_bundle: bool,
-    /// Whether one of its instructions has `!pcsections`, and so asks for its address to be listed.
-    pub has_pc_sections: bool,
+    /// Something that one of its instructions needs and selected MIR would lack, such as "the operand bundle of a call".
+    pub unmet_need: Option<&'static str>,
     /// Whether it calls `setjmp`, or anything else with `returns_twice`.
     pub(crate) has_call_that_returns_twice: bool,
     /// The most bits that one of its `switch` instructions looks at.

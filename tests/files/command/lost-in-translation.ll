@@ -1,4 +1,4 @@
-; What an instruction asks for beside its result is handed back, never dropped. `unaffected` has the harmless kin.
+; What an instruction needs and our code would lack is handed back, never dropped. `unaffected` has the harmless kin.
 ;
 ; RUN: gisel compile %s -o -
 ; CHECK: retained:
@@ -11,7 +11,8 @@
 ; CHECK: `retained`: it needs the operand bundle of a call
 ; CHECK: `listed`: it needs a list of its instructions' addresses
 ; CHECK: `flushed`: it needs a canonical form of subnormals that may be flushed
-; CHECK: 1 selected, 0 untranslated by LLVM, 4 handed back by gisel
+; CHECK: `replaced`: it needs an insertion into a vector of one lane
+; CHECK: 1 selected, 0 untranslated by LLVM, 5 handed back by gisel
 declare ptr @callee()
 declare ptr @objc_retainAutoreleasedReturnValue(ptr)
 
@@ -35,8 +36,15 @@ define double @flushed(double %x) "denormal-fp-math"="preserve-sign,preserve-sig
   ret double %y
 }
 
+define <1 x i32> @replaced(<1 x i32> %old, <1 x i32> %new) {
+  %v = call <1 x i32> @llvm.vector.insert(<1 x i32> %old, <1 x i32> %new, i64 0)
+  ret <1 x i32> %v
+}
+
 define double @unaffected(double %x, ptr %p) "denormal-fp-math"="ieee,ieee" !pcsections !{!"whole"} {
   call void @llvm.assume(i1 true) [ "align"(ptr %p, i64 8) ]
+  %v = call <16 x i8> @llvm.vector.insert(<16 x i8> zeroinitializer, <1 x i8> <i8 1>, i64 0)
+  store <16 x i8> %v, ptr %p
   %y = call double @llvm.canonicalize.f64(double %x)
   ret double %y
 }

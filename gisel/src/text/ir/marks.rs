@@ -19,7 +19,7 @@ type Guard = fn(&str) -> bool;
 pub(super) type Found<'a> = (Mark, &'a str);
 
 /// The instructions that matter.
-const MARKS: [(&str, Guard, Mark); 9] = [
+const MARKS: [(&str, Guard, Mark); 10] = [
     (" landingpad ", is_at_opcode, |global, _| global.has_landing_pad = true),
     (" musttail call ", is_at_opcode, |global, _| global.has_must_tail = true),
     (" notail call ", is_at_opcode, |global, _| global.has_no_tail = true),
@@ -36,8 +36,17 @@ const MARKS: [(&str, Guard, Mark); 9] = [
         global.widest_switch = global.widest_switch.max(width.unwrap_or(0));
     }),
     (" returns_twice", is_in_real_call, RETURNS_TWICE),
-    (" [ \"", is_in_real_call, |global, _| global.has_operand_bundle = true),
-    (", !pcsections ", is_in_instruction, |global, _| global.has_pc_sections = true),
+    (" [ \"", is_in_real_call, |global, _| global.unmet_need = Some("the operand bundle of a call")),
+    (", !pcsections ", is_in_instruction, |global, _| {
+        global.unmet_need = Some("a list of its instructions' addresses");
+    }),
+    // The translator gives the old lane, not the new one.
+    ("@llvm.vector.insert.v1", is_in_instruction, |global, rest| {
+        let is_one_lane =
+            !rest.split_once(".v1").is_some_and(|(_, ty)| ty.starts_with(|c: char| c.is_ascii_digit()));
+        global.unmet_need =
+            is_one_lane.then_some("an insertion into a vector of one lane").or(global.unmet_need);
+    }),
 ];
 
 const RETURNS_TWICE: Mark = |global, _| global.has_call_that_returns_twice = true;

@@ -56,7 +56,8 @@ fn is_at_opcode(before: &str) -> bool {
 }
 
 fn is_in_instruction(before: &str) -> bool {
-    !before.trim_ascii_start().starts_with(['@', ';', '!'])
+    let mut outside_strings = before.split('"').step_by(2);
+    !before.trim_ascii_start().starts_with(['@', '!']) && !outside_strings.any(|code| code.contains(';'))
 }
 
 /// Whether the line calls something other than an intrinsic.

@@ -2,12 +2,13 @@
 
 use std::iter::from_fn;
 
-use memchr::{memchr, memmem, memrchr};
+use memchr::{memmem, memrchr};
 use rustc_hash::FxHashSet;
 
 use super::{called_name, words};
 use crate::mir::{Global, Name};
 use crate::text::float::FORMATS;
+use crate::text::yaml::lines;
 
 /// What an instruction says of its function, given the rest of its line.
 type Mark = fn(&mut Global, &str);
@@ -42,10 +43,11 @@ const MARKS: [(&str, Guard, Mark); 10] = [
     }),
     // The translator gives the old lane, not the new one.
     ("@llvm.vector.insert.v1", is_in_instruction, |global, rest| {
-        let is_one_lane =
-            !rest.split_once(".v1").is_some_and(|(_, ty)| ty.starts_with(|c: char| c.is_ascii_digit()));
-        global.unmet_need =
-            is_one_lane.then_some("an insertion into a vector of one lane").or(global.unmet_need);
+        let has_more_lanes =
+            rest.split_once(".v1").is_some_and(|(_, ty)| ty.starts_with(|c: char| c.is_ascii_digit()));
+        if !has_more_lanes {
+            global.unmet_need = Some("an insertion into a vector of one lane");
+        }
     }),
 ];
 
@@ -71,8 +73,8 @@ fn search<'a>(mut text: &'a str, needle: &'a str, guard: Guard) -> impl Iterator
     let finder = memmem::Finder::new(needle);
     let split_line = move || {
         let (before, after) = text.split_at(finder.find(text.as_bytes())?);
-        let rest;
-        (rest, text) = after.split_at(memchr(b'\n', after.as_bytes()).unwrap_or(after.len()));
+        let rest = lines(after).next()?;
+        text = &after[rest.len()..];
         Some((&before[memrchr(b'\n', before.as_bytes()).map_or(0, |newline| newline + 1)..], rest))
     };
     from_fn(split_line).filter_map(move |(before, rest)| guard(before).then_some(rest))

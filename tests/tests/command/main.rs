@@ -10,6 +10,7 @@ mod process;
 mod programs;
 mod round_trip;
 mod selection;
+mod translation;
 mod typed;
 mod workbench;
 mod workspace;

@@ -25,6 +25,8 @@ enum Emit {
     Obj,
     /// Assembly
     Asm,
+    /// The MIR that llc would be given
+    LlcMir,
     /// The MIR that our passes leave
     Mir,
     /// The MIR that our passes would be given
@@ -122,12 +124,17 @@ fn compile(args: &mut Args, io: &mut Console) -> Result<Status> {
     let Some(mut mir) = driver::transform(&module, &name, &args.pipeline, policy, io)? else {
         return Ok(Status::Failed);
     };
-    if emit == Emit::Mir {
+    if is_for_llc {
+        mir.number_expressions();
+        if policy.is_from_llc {
+            mir.name_pointers();
+        }
+    }
+    if matches!(emit, Emit::Mir | Emit::LlcMir) {
         files::write_output(&args.output, mir.parts(), io)?;
     } else {
         let bar = step(io, "llc", 3);
         let file_type = if emit == Emit::Asm { "asm" } else { "obj" };
-        mir.number_expressions();
         let code = args.llvm.finish(&mir.parts(), file_type, args.verify_machineinstrs)?;
         drop(bar);
         files::write_output(&args.output, [code], io)?;

@@ -1,20 +1,29 @@
 //! LLVM's part of a compilation: from source to generic MIR before us, and to machine code after us.
 
 pub(crate) mod expressions;
+mod numbering;
+mod parts;
+pub(crate) mod pointers;
 mod slots;
 mod toolchain;
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use indexmap::IndexSet;
+use rayon::prelude::*;
 
-use crate::subprocess::Limits;
+use crate::subprocess::{Limits, Streams};
 use crate::{files, ir_text};
+use parts::Parts;
 
 /// Without each of these, `llc` crashes, aborts or emits bad jump tables when it finishes our MIR.
 const LLC_FLAGS: [&str; 6] =
     ["-O2", "-relocation-model=pic", "-global-isel", "-global-isel-abort=0", "-o", "-"];
+/// The flag that makes it write generic MIR.
+const TRANSLATE: &str = "-stop-after=irtranslator";
 
 /// LLVM's programs, as the user wants them run.
 #[derive(clap::Args)]
@@ -23,6 +32,9 @@ pub(crate) struct Llvm {
     /// The folder that has LLVM 22's clang, opt and llc [default: search PATH]
     #[arg(long, value_name = "DIR")]
     llvm_dir: Option<PathBuf>,
+    /// Have llc translate the IR in this many parts, which changes only the time [default: by its size]
+    #[arg(long, value_name = "N")]
+    parts: Option<NonZeroUsize>,
     #[command(flatten)]
     limits: Limits,
     /// What they said without failing.
@@ -31,16 +43,26 @@ pub(crate) struct Llvm {
 }
 
 impl Llvm {
+    fn capture(
+        &self,
+        tool: &str,
+        args: &[impl AsRef<std::ffi::OsStr>],
+        input: &[impl AsRef<[u8]>],
+    ) -> Result<Streams> {
+        let streams =
+            self.limits.run(&toolchain::find(tool, self.llvm_dir.as_deref(), self.limits)?, args, input)?;
+        ensure!(!streams.stdout.is_empty(), "{tool} succeeded, but wrote nothing\n{}", streams.stderr);
+        Ok(streams)
+    }
+
     fn run(
         &mut self,
         tool: &str,
         args: &[impl AsRef<std::ffi::OsStr>],
         input: &[impl AsRef<[u8]>],
     ) -> Result<Vec<u8>> {
-        let streams =
-            self.limits.run(&toolchain::find(tool, self.llvm_dir.as_deref(), self.limits)?, args, input)?;
+        let streams = self.capture(tool, args, input)?;
         self.remarks += &streams.stderr;
-        ensure!(!streams.stdout.is_empty(), "{tool} succeeded, but wrote nothing");
         Ok(streams.stdout)
     }
 
@@ -73,8 +95,32 @@ impl Llvm {
 
     /// The generic MIR of `ir`.
     pub(crate) fn translate(&mut self, ir: &str) -> Result<String> {
-        let args = [&LLC_FLAGS[..], &["-stop-after=irtranslator"]].concat();
-        self.run("llc", &args, &[ir]).map(files::into_text).map(slots::keep_first_variables)
+        let mir = match Parts::of(ir, self.parts).map(|parts| self.translate_parts(ir, &parts)) {
+            Some(Ok(mir)) => mir,
+            failed => {
+                let mir = self.run("llc", &[&LLC_FLAGS[..], &[TRANSLATE]].concat(), &[ir])?;
+                if let Some(Err(error)) = failed {
+                    self.remarks += &format!("note: the IR was translated in one piece, since {error}\n");
+                }
+                files::into_text(mir)
+            }
+        };
+        Ok(slots::keep_first_variables(mir))
+    }
+
+    fn translate_parts(&mut self, ir: &str, parts: &Parts<'_>) -> Result<String> {
+        let llc = |stop, input: &[&str]| self.capture("llc", &[&LLC_FLAGS[..], &[stop]].concat(), input);
+        let translate = |part| llc(TRANSLATE, &parts.ir(part));
+        let (whole, translated) = rayon::join(
+            || llc("-stop-before=irtranslator", &[ir]),
+            || (0..parts.len()).into_par_iter().with_max_len(1).map(translate).collect::<Result<Vec<_>>>(),
+        );
+        // What llc says of the module, it says in every part.
+        let (texts, remarks): (Vec<_>, IndexSet<_>) =
+            translated?.into_iter().map(|part| (files::into_text(part.stdout), part.stderr)).unzip();
+        let mir = parts.join(&files::into_text(whole?.stdout), &texts)?;
+        self.remarks.extend(remarks);
+        Ok(mir)
     }
 
     /// Selected MIR as a `file_type` of `obj` or `asm`.

@@ -18,7 +18,7 @@ use gisel::text::{Document, Module};
 use gisel_target_x86::X86;
 use rayon::prelude::*;
 
-use crate::compile::expressions;
+use crate::compile::{expressions, pointers};
 use crate::console::Console;
 use crate::{ir_text, program};
 pub(crate) use args::Args;
@@ -69,6 +69,11 @@ impl Transformed<'_> {
         if !definitions.is_empty() {
             self.ir.to_mut().push_str(&definitions);
         }
+    }
+
+    /// The same for the constants in its memory operands. The input must have been as `llc` wrote it.
+    pub(crate) fn name_pointers(&mut self) {
+        self.ir = pointers::name(&self.ir, &mut self.documents).into();
     }
 
     pub(crate) fn parts(&self) -> Vec<&str> {

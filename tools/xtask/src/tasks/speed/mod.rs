@@ -2,6 +2,7 @@
 //!
 //! The two sides of every comparison run in turn, and each keeps its best time.
 
+mod compile;
 mod inputs;
 mod memory;
 mod passes;
@@ -91,7 +92,7 @@ pub(super) fn run(args: Args) -> Result<()> {
         (Section::Passes, passes::pipeline),
         (Section::Combiner, passes::combiner),
         (Section::Process, process::whole),
-        (Section::Compile, process::compile),
+        (Section::Compile, compile::whole),
     ];
     for (_, measure) in by_program.into_iter().filter(|&(section, _)| wanted(section)) {
         args.programs.iter().try_for_each(|program| measure(&bench, program))?;

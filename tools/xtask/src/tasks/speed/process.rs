@@ -1,9 +1,7 @@
 //! The cost of whole processes.
 
 use std::fs;
-use std::path::Path;
 use std::process::Command;
-use std::time::Duration;
 
 use anyhow::Result;
 use xtask::corpus::Program;
@@ -69,47 +67,5 @@ pub(super) fn scaling(bench: &Bench) -> Result<()> {
             a.cpu, b.cpu
         );
     }
-    Ok(())
-}
-
-/// One run over each file of the program, one process at a time.
-pub(super) fn compile(bench: &Bench, program: &Program) -> Result<()> {
-    let once = Bench { rounds: 1, gisel: bench.gisel.clone() };
-    let folder = tempfile::tempdir()?;
-    let [object, selected] = ["a.o", "a.mir"].map(|name| folder.path().join(name));
-    let cpu = xtask::corpus::CPUS[0];
-    let files = program
-        .sources()?
-        .into_iter()
-        .zip(program.ir(&bench.gisel, cpu)?)
-        .zip(program.generic_mir(&bench.gisel, cpu)?);
-    let mut totals = [Duration::ZERO; 6];
-    for ((source, ir), mir) in files {
-        let (mut clang, mut gisel, mut passes) =
-            (Command::new("clang-22"), Command::new(&bench.gisel), bench.opt(&mir, 1));
-        clang.args(["-O2", "-fPIC", "-c", "-o"]).arg(&object).arg(&source).args(program.flags());
-        gisel.args(["compile", "-j1", "-o"]).arg(&object).arg(&source).arg("--").args(program.flags());
-        passes.arg("-o").arg(&selected);
-        let llc = |input: &Path, args: &[&str]| {
-            let mut command = xtask::llvm::llc();
-            command.args(["-global-isel-abort=0", "-o", "-"]).args(args).arg(input);
-            command
-        };
-        let write = llc(&ir, &["-stop-after=irtranslator"]);
-        let translate = llc(&ir, &["-stop-after=irtranslator", "-filetype=null"]);
-        let read = llc(
-            &selected,
-            &["-start-after=instruction-select", "-stop-after=finalize-isel", "-filetype=null"],
-        );
-        let costs = once.cheapest([clang, gisel, passes, write, translate, read])?;
-        totals.iter_mut().zip(costs).for_each(|(total, cost)| *total += cost.wall);
-    }
-    let [clang, gisel, passes, write, translate, read] = totals;
-    println!(
-        "{:6} gisel compile {gisel:.1?}, clang -O2 {clang:.1?}; of ours, LLVM writing MIR {:.1?}, LLVM reading it {read:.1?}, \
-         gisel opt {passes:.1?}",
-        program.name,
-        write.saturating_sub(translate),
-    );
     Ok(())
 }

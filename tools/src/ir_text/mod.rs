@@ -1,45 +1,14 @@
 //! The changes that LLVM IR needs on its way through MIR, made on its text as LLVM prints it.
 
+pub(crate) mod scan;
+
 use std::collections::{HashMap, HashSet};
 use std::iter::from_fn;
 
+use scan::{callee, code, globals, keyword};
+
 /// The most characters that a new name keeps of the old. LLVM refuses a very long one.
 const MAX_STEM: usize = 64;
-
-/// The bytes of `line` that are outside strings and comments, with their positions.
-fn code(line: &str) -> impl Iterator<Item = (usize, u8)> {
-    let mut quoted = false;
-    let outside = line.bytes().enumerate().filter(move |&(_, byte)| {
-        quoted ^= byte == b'"';
-        !quoted && byte != b'"'
-    });
-    outside.take_while(|&(_, byte)| byte != b';')
-}
-
-/// Each `@name` in `line`, with where it ends.
-fn globals(line: &str) -> impl Iterator<Item = (&str, usize)> {
-    code(line).filter(|&(_, byte)| byte == b'@').map(|(start, _)| {
-        let rest = &line[start + 1..];
-        let length = match rest.strip_prefix('"') {
-            Some(quoted) => quoted.find('"').map(|length| length + 2),
-            None => rest.find(|c: char| !c.is_ascii_alphanumeric() && !"-$._".contains(c)),
-        };
-        let end = start + 1 + length.unwrap_or(rest.len());
-        (&line[start..end], end)
-    })
-}
-
-/// The function that `line` declares, defines or calls by name, with where that name ends.
-fn callee(line: &str) -> Option<(&str, usize)> {
-    globals(line).find(|&(_, end)| line[end..].starts_with('('))
-}
-
-/// Where the keyword `word`, given with a blank on each side, stands in `line`.
-fn keyword(line: &str, word: &str) -> Option<usize> {
-    line.contains(word).then(|| {
-        code(line).map(|(at, _)| at).find(|&at| line.as_bytes()[at..].starts_with(word.as_bytes()))
-    })?
-}
 
 /// Gives the C convention to `fastcc` functions, whose calls LLVM's translator refuses. That is done only
 /// where all parties can be changed together: the function is local, it is only ever called by name, and

@@ -1,0 +1,69 @@
+//! What `gisel compile` does to spare `llc` time must not change the result.
+
+use std::path::Path;
+use std::process::Command;
+
+use rayon::prelude::*;
+
+use crate::{gisel, program, succeed};
+
+fn generic_mir(source: &Path, parts: &str) -> Command {
+    let mut command = gisel("compile", source);
+    command.args(["-o", "-", "--emit", "generic-mir", "--parts", parts]);
+    command
+}
+
+#[test]
+fn parts_give_the_mir_of_the_whole() {
+    let flags = |file: &Path| -> &[&[&str]] {
+        match file.extension().and_then(|extension| extension.to_str()) {
+            Some("c" | "cpp") => &[&["-g", "-fstack-protector-strong"], &["-O0"]],
+            Some("ll") => &[&[]],
+            _ => &[],
+        }
+    };
+    let files: Vec<_> = std::fs::read_dir(program("")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let cases: Vec<_> =
+        files.iter().flat_map(|file| flags(file).iter().map(move |flags| (file, flags))).collect();
+    assert!(cases.len() > 20);
+    cases.into_par_iter().for_each(|(file, &flags)| {
+        // Standard error would have a note if the parts were given up.
+        let [whole, parts] = ["1", "3"].map(|parts| succeed(generic_mir(file, parts).arg("--").args(flags)));
+        assert!(whole == parts, "{} with {flags:?}: {}", file.display(), parts[1]);
+    });
+}
+
+#[test]
+fn a_program_runs_with_each_function_in_a_part_of_its_own() {
+    let summary = crate::programs::run(&program("entangled.c"), &["--parts", "1000", "--", "-g"], &[]);
+    assert_eq!(summary.unwrap(), "");
+}
+
+#[test]
+fn the_whole_is_translated_if_a_part_fails() {
+    let folder = tempfile::tempdir().unwrap();
+    let llc = r#"ir=$(cat); case "$ir" in *stub:*) exit 1;; esac; printf '%s\n' "$ir" | llc-22 "$@""#;
+    // A shell writes it: a file that this process had open could still be busy in another test's child.
+    let write =
+        r#"printf '#!/bin/sh\n%s\n' "$0" > llc-22 && chmod +x llc-22 && ln -s "$(command -v clang-22)" ."#;
+    succeed(Command::new("sh").current_dir(&folder).args(["-c", write, llc]));
+    let [[whole, _], [mir, note]] = ["1", "2"].map(|parts| {
+        succeed(generic_mir(&program("entangled.c"), parts).arg("--llvm-dir").arg(folder.path()))
+    });
+    assert!(
+        mir == whole && note.starts_with("note: the IR was translated in one piece, since llc-22 failed"),
+        "{note}"
+    );
+}
+
+#[test]
+fn naming_constant_pointers_leaves_the_code_as_it_was() {
+    let (source, folder) = (program("entangled.c"), tempfile::tempdir().unwrap());
+    let emit =
+        |input: &Path, kind| succeed(gisel("compile", input).args(["-o", "-", "--emit", kind]))[0].clone();
+    let (plain, named) = (folder.path().join("a.mir"), emit(&source, "llc-mir"));
+    std::fs::write(&plain, emit(&source, "generic-mir")).unwrap();
+    assert!(emit(&plain, "llc-mir").contains("`ptr getelementptr"));
+    assert!(named.contains("%ir.$p0") && !named.contains('`'));
+    pretty_assertions::assert_eq!(emit(&source, "asm"), emit(&plain, "asm"));
+}

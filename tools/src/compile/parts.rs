@@ -14,10 +14,11 @@ use rayon::prelude::*;
 use super::numbering::{Nodes, Numbering};
 use crate::ir_text::scan::{self, Definition};
 
-/// With fewer functions, the extra run takes longer than the parts save.
+/// With fewer functions, or fewer steps in all their walks, the extra runs take longer than the parts save.
 const MIN_FUNCTIONS: usize = 400;
+const MIN_STEPS: usize = 80_000_000;
 /// The steps of a walk, for each function, that take as long as one more part does.
-const STEPS_PER_PART: usize = 1500;
+const STEPS_PER_PART: usize = 3000;
 /// What stands for a body. Its label is new, since LLVM quotes each name that has a `$`.
 const STUB: &str = "\n$stub:\n  unreachable\n";
 /// What ends a document of a MIR file.
@@ -28,8 +29,11 @@ fn quickest(ir: &str, functions: usize, repeated: usize) -> usize {
     // A walk takes a step for each instruction and each mention of metadata. The parts divide that time by their number,
     // and add a time in proportion to it, so the best is a square root.
     let steps = memchr::memchr2_iter(b'\n', b'!', ir.as_bytes()).count();
-    let most = if functions < MIN_FUNCTIONS { 1 } else { 2 * ir.len() / repeated - 1 };
-    (steps / STEPS_PER_PART).isqrt().clamp(1, most)
+    if functions < MIN_FUNCTIONS || steps.saturating_mul(functions) < MIN_STEPS {
+        return 1;
+    }
+    // A module that is mostly data isn't worth reading many times.
+    (steps / STEPS_PER_PART).isqrt().clamp(1, 2 * ir.len() / repeated - 1)
 }
 
 /// A module's functions, divided into runs of about equal size.
@@ -185,9 +189,9 @@ entry:
             let function = format!("\ndefine void @f() {{\n{}}}\n", "  fence seq_cst\n".repeat(lines));
             Parts::of(&(" ".repeat(data) + &function.repeat(functions)), None).map(|parts| parts.len())
         };
-        assert_eq!(count(1000, 150, 0), Some(10));
+        assert_eq!(count(1000, 150, 0), Some(7));
         assert_eq!(
-            [count(0, 0, 0), count(1000, 1, 0), count(10, 15_000, 0), count(1000, 150, 10 << 20)],
+            [count(0, 0, 0), count(1000, 50, 0), count(10, 15_000, 0), count(1000, 150, 10 << 20)],
             [None; 4]
         );
     }

@@ -15,7 +15,9 @@ const MAX_STEM: usize = 64;
 /// no `musttail` ties its convention to another's.
 pub(crate) fn drop_fastcc(ir: &str) -> String {
     let (mut changed, mut pinned, mut current) = (HashSet::new(), HashSet::new(), "");
-    for line in ir.lines().filter(|line| line.contains('@') || line.contains(" musttail ")) {
+    // Nothing is called through metadata, and `-g` must not change the code.
+    let lines = ir.lines().filter(|line| !line.trim_ascii_start().starts_with(['!', '#']));
+    for line in lines.filter(|line| line.contains('@') || line.contains(" musttail ")) {
         if line.starts_with("define ") {
             current = callee(line).unwrap_or_default().0;
             let is_local = line.starts_with("define internal ") || line.starts_with("define private ");
@@ -124,6 +126,17 @@ fn attributes_start(line: &str) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn debug_information_does_not_keep_fastcc() {
+        let ir = "define internal fastcc void @f() {
+    #dbg_value(ptr @f, !1, !DIExpression(), !2)
+  call fastcc void @f()
+}
+!3 = !DITemplateValueParameter(value: ptr @f)
+";
+        assert_eq!(drop_fastcc(ir), ir.replace(" fastcc", ""));
+    }
 
     #[test]
     fn fastcc_goes_only_where_every_party_is_in_sight() {

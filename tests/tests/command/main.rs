@@ -33,6 +33,14 @@ fn succeed(command: &mut Command) -> [String; 2] {
     [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
 }
 
+/// Makes `script` the `llc-22` in `folder`.
+fn write_llc(folder: &Path, script: &str) {
+    std::fs::create_dir_all(folder).unwrap();
+    // A shell writes it: a file that this process had open could still be busy in another test's child.
+    let write = r#"printf '#!/bin/sh\n%s\n' "$0" > llc-22 && chmod +x llc-22"#;
+    succeed(Command::new("sh").current_dir(folder).args(["-c", write, script]));
+}
+
 fn program(name: &str) -> PathBuf {
     xtask::root().join("tests/programs").join(name)
 }

@@ -35,9 +35,7 @@ impl Folder {
 
     /// `gisel compile`, with `script` as its `llc`.
     fn with_llc(&self, script: &str) -> Command {
-        // A shell writes it: a file that this process had open could still be busy in another test's child.
-        let write = "mkdir -p bin && printf '#!/bin/sh\\n%s\\n' \"$0\" > bin/llc-22 && chmod +x bin/llc-22";
-        succeed(Command::new("sh").current_dir(&self.0).args(["-c", write, script]));
+        crate::write_llc(&self.path("bin"), script);
         self.command("compile", &["-o", "out", "--llvm-dir", "bin"])
     }
 

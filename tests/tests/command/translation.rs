@@ -43,10 +43,8 @@ fn a_program_runs_with_each_function_in_a_part_of_its_own() {
 fn the_whole_is_translated_if_a_part_fails() {
     let folder = tempfile::tempdir().unwrap();
     let llc = r#"ir=$(cat); case "$ir" in *stub:*) exit 1;; esac; printf '%s\n' "$ir" | llc-22 "$@""#;
-    // A shell writes it: a file that this process had open could still be busy in another test's child.
-    let write =
-        r#"printf '#!/bin/sh\n%s\n' "$0" > llc-22 && chmod +x llc-22 && ln -s "$(command -v clang-22)" ."#;
-    succeed(Command::new("sh").current_dir(&folder).args(["-c", write, llc]));
+    crate::write_llc(folder.path(), llc);
+    succeed(Command::new("sh").current_dir(&folder).args(["-c", r#"ln -s "$(command -v clang-22)" ."#]));
     let [[whole, _], [mir, note]] = ["1", "2"].map(|parts| {
         succeed(generic_mir(&program("entangled.c"), parts).arg("--llvm-dir").arg(folder.path()))
     });

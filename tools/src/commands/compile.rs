@@ -125,10 +125,10 @@ fn compile(args: &mut Args, io: &mut Console) -> Result<Status> {
         return Ok(Status::Failed);
     };
     if is_for_llc {
-        mir.number_expressions();
         if policy.is_from_llc {
             mir.name_pointers();
         }
+        mir.number_expressions();
     }
     if matches!(emit, Emit::Mir | Emit::LlcMir) {
         files::write_output(&args.output, mir.parts(), io)?;

@@ -32,7 +32,7 @@ pub(crate) struct Llvm {
     /// The folder that has LLVM 22's clang, opt and llc [default: search PATH]
     #[arg(long, value_name = "DIR")]
     llvm_dir: Option<PathBuf>,
-    /// Have llc translate the IR in this many parts, which changes only the time [default: by its size]
+    /// Have llc translate the IR in up to this many parts, which changes only the time [default: by its size]
     #[arg(long, value_name = "N")]
     parts: Option<NonZeroUsize>,
     #[command(flatten)]

@@ -6,17 +6,17 @@ use std::fmt::Write;
 
 use memchr::memmem;
 
-use crate::ir_text::scan::{EMBEDDED, numbers, without_number};
+use crate::ir_text::scan::{numbers, without_number};
 
 /// The line of each numbered node of a module, by its number.
 pub(super) struct Nodes<'a>(Vec<&'a str>);
 
 impl<'a> Nodes<'a> {
-    /// What comes before the nodes in `ir`, and the nodes. LLVM prints them last, and in order.
-    pub(super) fn split(ir: &'a str) -> (&'a str, Nodes<'a>) {
-        let first = |indent| memmem::rfind(ir.as_bytes(), format!("\n{indent}!0 = ").as_bytes());
-        let (before, nodes) =
-            ir.split_at(["", EMBEDDED].into_iter().find_map(first).map_or(ir.len(), |at| at + 1));
+    /// What comes before the nodes in `ir`, whose lines start with `indent`, and the nodes. LLVM prints them last, and in
+    /// order.
+    pub(super) fn split(ir: &'a str, indent: &str) -> (&'a str, Nodes<'a>) {
+        let first = memmem::rfind(ir.as_bytes(), format!("\n{indent}!0 = ").as_bytes());
+        let (before, nodes) = ir.split_at(first.map_or(ir.len(), |at| at + 1));
         (before, Nodes(nodes.split_inclusive('\n').collect()))
     }
 
@@ -107,7 +107,7 @@ mod tests {
     const WHOLE: &str = "\n!0 = !{}\n!1 = !{!\"!0\"}\n!2 = !{}\n!3 = distinct !{!3, !1}";
 
     fn renumbered(from: &str, to: &str, mir: &str) -> Option<String> {
-        let ([part, whole], mut out) = ([PART, WHOLE].map(|ir| Nodes::split(ir).1), String::new());
+        let ([part, whole], mut out) = ([PART, WHOLE].map(|ir| Nodes::split(ir, "").1), String::new());
         let mut numbering = Numbering::new(&part, &whole);
         numbering.pair(from, to)?;
         numbering.apply(mir, &mut out).map(|()| out)
@@ -122,7 +122,7 @@ mod tests {
 
     #[test]
     fn a_node_is_reached_through_others_but_not_through_a_string() {
-        let nodes = Nodes::split(WHOLE).1;
+        let nodes = Nodes::split(WHOLE, "").1;
         assert_eq!(nodes.reached_from(&["a \"!2\", !3"]), ["!1 = !{!\"!0\"}\n", "!3 = distinct !{!3, !1}"]);
     }
 

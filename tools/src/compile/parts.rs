@@ -50,7 +50,7 @@ pub(super) struct Parts<'a> {
 impl<'a> Parts<'a> {
     /// `ir` in up to `count` parts, or by default in as many as are quickest. None if that is one.
     pub(super) fn of(ir: &'a str, count: Option<NonZeroUsize>) -> Option<Parts<'a>> {
-        let (code, nodes) = Nodes::split(ir);
+        let (code, nodes) = Nodes::split(ir, "");
         let functions = scan::definitions(code, "");
         let bytes: usize = functions.iter().map(|function| function.body.len()).sum();
         let count =
@@ -112,10 +112,11 @@ impl<'a> Parts<'a> {
             let mut numbering = Numbering::new(&part.nodes, &whole.nodes);
             let mut out = String::new();
             for (own, common) in part.functions[run.clone()].iter().zip(&whole.functions[run.clone()]) {
-                let name = scan::callee(common.ir.lines().next().unwrap_or_default()).unwrap_or_default().0;
+                let name =
+                    || scan::callee(common.ir.lines().next().unwrap_or_default()).unwrap_or_default().0;
                 let renumbered =
                     numbering.pair(own.ir, common.ir).and_then(|()| numbering.apply(own.mir, &mut out));
-                renumbered.with_context(|| format!("`{name}` comes out otherwise in a part"))?;
+                renumbered.with_context(|| format!("`{}` comes out otherwise in a part", name()))?;
             }
             Ok(out)
         };
@@ -133,7 +134,7 @@ impl<'a> Parts<'a> {
         );
         let function = |(Definition { head, body }, mir)| Translated { ir: &ir[head.start..body.end], mir };
         let functions = definitions.into_iter().zip(documents).map(function).collect();
-        Ok(Translation { ir, nodes: Nodes::split(ir).1, functions })
+        Ok(Translation { ir, nodes: Nodes::split(ir, scan::EMBEDDED).1, functions })
     }
 }
 

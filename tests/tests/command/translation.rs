@@ -40,6 +40,22 @@ fn a_program_runs_with_each_function_in_a_part_of_its_own() {
 }
 
 #[test]
+fn a_part_heeds_the_globals_that_its_functions_do_not_name() {
+    let source = tempfile::NamedTempFile::with_suffix(".ll").unwrap();
+    let mir = |ir: &str| {
+        let rest =
+            "define void @f() sspreq {\n br label %end\nend:\n ret void\n}\ndefine void @g() { ret void }";
+        std::fs::write(&source, format!("target triple = \"x86_64-unknown-linux-gnu\"\n{ir}\n{rest}"))
+            .unwrap();
+        let [whole, parts] = ["1", "2"].map(|parts| succeed(&mut generic_mir(source.path(), parts)));
+        pretty_assertions::assert_eq!(whole, parts);
+        whole[0].clone()
+    };
+    assert!(mir("declare void @__stack_chk_fail() nonlazybind").contains("G_GLOBAL_VALUE @__stack_chk_fail"));
+    assert!(mir("@table = constant ptr blockaddress(@f, %end)").contains("ir-block-address-taken"));
+}
+
+#[test]
 fn the_whole_is_translated_if_a_part_fails() {
     let folder = tempfile::tempdir().unwrap();
     let llc = r#"ir=$(cat); case "$ir" in *stub:*) exit 1;; esac; printf '%s\n' "$ir" | llc-22 "$@""#;

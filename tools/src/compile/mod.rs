@@ -2,6 +2,7 @@
 
 pub(crate) mod expressions;
 mod numbering;
+mod outline;
 mod parts;
 pub(crate) mod pointers;
 mod slots;
@@ -110,15 +111,18 @@ impl Llvm {
 
     fn translate_parts(&mut self, ir: &str, parts: &Parts<'_>) -> Result<String> {
         let llc = |stop, input: &[&str]| self.capture("llc", &[&LLC_FLAGS[..], &[stop]].concat(), input);
-        let translate = |part| llc(TRANSLATE, &parts.ir(part));
+        let translate = |part| {
+            parts.translate(part, |ir| {
+                llc(TRANSLATE, ir).map(|out| (files::into_text(out.stdout), out.stderr))
+            })
+        };
         let (whole, translated) = rayon::join(
             || llc("-stop-before=irtranslator", &[ir]),
             || (0..parts.len()).into_par_iter().with_max_len(1).map(translate).collect::<Result<Vec<_>>>(),
         );
         // What llc says of the module, it says in every part.
-        let (texts, remarks): (Vec<_>, IndexSet<_>) =
-            translated?.into_iter().map(|part| (files::into_text(part.stdout), part.stderr)).unzip();
-        let mir = parts.join(&files::into_text(whole?.stdout), &texts)?;
+        let (translated, remarks): (Vec<_>, IndexSet<_>) = translated?.into_iter().unzip();
+        let mir = parts.join(&files::into_text(whole?.stdout), &translated)?;
         self.remarks.extend(remarks);
         Ok(mir)
     }

@@ -25,19 +25,9 @@ impl<'a> Nodes<'a> {
         Some(self.0.get(number)?.split_once('=')?.1)
     }
 
-    /// The lines of those that `texts` lead to.
-    pub(super) fn reached_from(&self, texts: &[&'a str]) -> Vec<&'a str> {
-        let (mut pending, mut is_reached) = (texts.to_vec(), vec![false; self.0.len()]);
-        while let Some(text) = pending.pop() {
-            let lines = text.lines().filter(|line| line.contains('!'));
-            for number in lines.flat_map(|line| numbers(line, b"!")).filter_map(|(_, number)| number) {
-                if let Some(is_reached @ false) = is_reached.get_mut(number) {
-                    *is_reached = true;
-                    pending.push(self.0[number]);
-                }
-            }
-        }
-        self.0.iter().zip(is_reached).filter_map(|(&line, is_reached)| is_reached.then_some(line)).collect()
+    /// By number.
+    pub(super) fn lines(&self) -> &[&'a str] {
+        &self.0
     }
 }
 
@@ -118,12 +108,6 @@ mod tests {
         let mir =
             |n| format!("name: f!0\n  CALL @\"f!0\", !DILocation(scope: !1), !tbaa !{n}\n  x: '!{n}!{n}'\n");
         assert_eq!(renumbered("call #1, !tbaa !0", "call #12, !tbaa !3", &mir(0)), Some(mir(3)));
-    }
-
-    #[test]
-    fn a_node_is_reached_through_others_but_not_through_a_string() {
-        let nodes = Nodes::split(WHOLE, "").1;
-        assert_eq!(nodes.reached_from(&["a \"!2\", !3"]), ["!1 = !{!\"!0\"}\n", "!3 = distinct !{!3, !1}"]);
     }
 
     #[test]

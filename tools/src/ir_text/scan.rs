@@ -20,7 +20,12 @@ pub(crate) fn code(line: &str) -> impl Iterator<Item = (usize, u8)> {
 
 /// Each `@name` in `line`, with where it ends.
 pub(super) fn globals(line: &str) -> impl Iterator<Item = (&str, usize)> {
-    code(line).filter(|&(_, byte)| byte == b'@').map(|(start, _)| {
+    names(line, b"@")
+}
+
+/// The same for the names that start with any of `sigils`.
+pub(crate) fn names<'a>(line: &'a str, sigils: &[u8]) -> impl Iterator<Item = (&'a str, usize)> {
+    code(line).filter(|(_, byte)| sigils.contains(byte)).map(|(start, _)| {
         let rest = &line[start + 1..];
         let length = match rest.strip_prefix('"') {
             Some(quoted) => quoted.find('"').map(|length| length + 2),
@@ -66,6 +71,23 @@ pub(crate) fn numbers<'a>(line: &'a str, sigils: &'a [u8]) -> impl Iterator<Item
     })
 }
 
+/// Each function's definition in `ir`, and each other line that is more than a comment.
+pub(crate) fn items(mut ir: &str) -> impl Iterator<Item = &str> {
+    let items = std::iter::from_fn(move || {
+        let end = if ir.starts_with("define ") { "\n}\n" } else { "\n" };
+        let length = memmem::find(ir.as_bytes(), end.as_bytes()).map_or(ir.len(), |at| at + end.len());
+        let item;
+        (item, ir) = ir.split_at(length);
+        Some(item).filter(|item| !item.is_empty())
+    });
+    items.filter(|item| !item.starts_with([';', '\n']))
+}
+
+/// Whether `text` starts with a definition that `llc` compiles.
+pub(crate) fn is_compiled(text: &str) -> bool {
+    text.strip_prefix("define ").is_some_and(|rest| !rest.starts_with("available_externally "))
+}
+
 /// Where a function's definition is in IR text.
 pub(crate) struct Definition {
     /// Its first line, without the newline.
@@ -85,6 +107,6 @@ pub(crate) fn definitions(ir: &str, indent: &str) -> Vec<Definition> {
             body: end..end + closings.find(&ir.as_bytes()[end..])? + 1,
         })
     };
-    let is_compiled = |newline: &usize| !ir[newline + opening.len()..].starts_with("available_externally ");
-    memmem::find_iter(ir.as_bytes(), &opening).filter(is_compiled).map_while(definition).collect()
+    let newlines = memmem::find_iter(ir.as_bytes(), &opening);
+    newlines.filter(|newline| is_compiled(&ir[newline + 1 + indent.len()..])).map_while(definition).collect()
 }

@@ -100,6 +100,9 @@ pub(super) fn run(args: Args) -> Result<()> {
     if wanted(Section::Process) {
         process::start_up(&bench)?;
     }
+    if wanted(Section::Compile) {
+        compile::scaling(&bench)?;
+    }
     if wanted(Section::Scaling) {
         process::scaling(&bench)?;
     }

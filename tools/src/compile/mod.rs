@@ -44,14 +44,17 @@ pub(crate) struct Llvm {
 }
 
 impl Llvm {
+    fn find(&self, tool: &str) -> Result<PathBuf> {
+        toolchain::find(tool, self.llvm_dir.as_deref(), self.limits)
+    }
+
     fn capture(
         &self,
-        tool: &str,
+        (tool, path): (&str, &Path),
         args: &[impl AsRef<std::ffi::OsStr>],
         input: &[impl AsRef<[u8]>],
     ) -> Result<Streams> {
-        let streams =
-            self.limits.run(&toolchain::find(tool, self.llvm_dir.as_deref(), self.limits)?, args, input)?;
+        let streams = self.limits.run(path, args, input)?;
         ensure!(!streams.stdout.is_empty(), "{tool} succeeded, but wrote nothing\n{}", streams.stderr);
         Ok(streams)
     }
@@ -62,7 +65,7 @@ impl Llvm {
         args: &[impl AsRef<std::ffi::OsStr>],
         input: &[impl AsRef<[u8]>],
     ) -> Result<Vec<u8>> {
-        let streams = self.capture(tool, args, input)?;
+        let streams = self.capture((tool, &self.find(tool)?), args, input)?;
         self.remarks += &streams.stderr;
         Ok(streams.stdout)
     }
@@ -110,7 +113,9 @@ impl Llvm {
     }
 
     fn translate_parts(&mut self, ir: &str, parts: &Parts<'_>) -> Result<String> {
-        let llc = |stop, input: &[&str]| self.capture("llc", &[&LLC_FLAGS[..], &[stop]].concat(), input);
+        let path = self.find("llc")?;
+        let llc =
+            |stop, input: &[&str]| self.capture(("llc", &path), &[&LLC_FLAGS[..], &[stop]].concat(), input);
         let translate = |part| {
             parts.translate(part, |ir| {
                 llc(TRANSLATE, ir).map(|out| (files::into_text(out.stdout), out.stderr))

@@ -8,6 +8,14 @@ use memchr::memmem;
 
 use crate::ir_text::scan::{numbers, without_number};
 
+/// How a compile unit names each of its lists, in the order in which LLVM prints them.
+const UNIT_LISTS: [&str; 5] =
+    [", enums: !", ", retainedTypes: !", ", globals: !", ", imports: !", ", macros: !"];
+
+fn is_unit(content: &str) -> bool {
+    content.starts_with(" distinct !DICompileUnit(")
+}
+
 /// The line of each numbered node of a module, by its number.
 pub(super) struct Nodes<'a>(Vec<&'a str>);
 
@@ -25,9 +33,27 @@ impl<'a> Nodes<'a> {
         Some(self.0.get(number)?.split_once('=')?.1)
     }
 
-    /// By number.
-    pub(super) fn lines(&self) -> &[&'a str] {
-        &self.0
+    /// How many there are.
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// The pieces of a node's line. A compile unit is without its lists, which lead to most of the module's debug
+    /// information, and which only the assembly printer reads.
+    pub(super) fn pieces(&self, number: usize) -> Vec<&'a str> {
+        let (mut pieces, mut rest) = (Vec::new(), self.0[number]);
+        if self.content(number).is_some_and(is_unit) {
+            for list in UNIT_LISTS {
+                if let [before, after] = without_number(rest, list)
+                    && !after.is_empty()
+                {
+                    pieces.push(before);
+                    rest = after;
+                }
+            }
+        }
+        pieces.push(rest);
+        pieces
     }
 }
 
@@ -51,10 +77,13 @@ impl<'a> Numbering<'a> {
     }
 
     /// Learns the numbers of all that a function's IR leads to, from its text in each module. None if the texts, or
-    /// those nodes, differ in more than the numbers of nodes and of groups.
+    /// those nodes, differ in more than the numbers of nodes and of groups. It doesn't look into compile units.
     pub(super) fn pair(&mut self, from: &'a str, to: &'a str) -> Option<()> {
         let mut pending = vec![(from, to)];
         while let Some((from, to)) = pending.pop() {
+            if is_unit(from) && is_unit(to) {
+                continue;
+            }
             let mut theirs = to.lines().flat_map(|line| numbers(line, b"!#"));
             for (text, number) in from.lines().flat_map(|line| numbers(line, b"!#")) {
                 let (_, other) = theirs.next().filter(|other| is_alike(other.0, text))?;
@@ -108,6 +137,16 @@ mod tests {
         let mir =
             |n| format!("name: f!0\n  CALL @\"f!0\", !DILocation(scope: !1), !tbaa !{n}\n  x: '!{n}!{n}'\n");
         assert_eq!(renumbered("call #1, !tbaa !0", "call #12, !tbaa !3", &mir(0)), Some(mir(3)));
+    }
+
+    #[test]
+    fn a_compile_unit_loses_its_lists_and_is_still_the_same_unit() {
+        let unit =
+            |lists| format!("\n!0 = distinct !DICompileUnit(flags: \", enums: !1\"{lists}, sdk: \"\")\n");
+        let (lean, full) = (unit(""), unit(", enums: !1, globals: !23"));
+        let [part, whole] = [&lean, &full].map(|ir| Nodes::split(ir, "").1);
+        assert_eq!(whole.pieces(0).concat(), lean[1..]);
+        assert!(Numbering::new(&part, &whole).pair("unit: !0", "unit: !0").is_some());
     }
 
     #[test]

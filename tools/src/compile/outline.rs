@@ -98,7 +98,7 @@ impl<'a> Outline<'a> {
         own.iter().for_each(|&item| has[item] = true);
         let chosen =
             |has: &[bool]| -> Vec<_> { (0..has.len()).filter(|&i| has[i]).flat_map(pieces).collect() };
-        let (mut pending, mut has_node) = (chosen(&has), vec![false; self.nodes.lines().len()]);
+        let (mut pending, mut has_node) = (chosen(&has), vec![false; self.nodes.len()]);
         while let Some(text) = pending.pop() {
             for line in text.lines().filter(|line| line.contains(['@', '$', '!'])) {
                 let named = scan::names(line, b"@$").filter_map(|(name, _)| self.by_key.get(&name[1..]));
@@ -110,13 +110,15 @@ impl<'a> Outline<'a> {
                 for number in scan::numbers(line, b"!").filter_map(|(_, number)| number) {
                     if let Some(has @ false) = has_node.get_mut(number) {
                         *has = true;
-                        pending.push(self.nodes.lines()[number]);
+                        pending.extend(self.nodes.pieces(number));
                     }
                 }
             }
         }
         let mut ir = chosen(&has);
-        ir.extend(self.nodes.lines().iter().zip(has_node).filter_map(|(&line, has)| has.then_some(line)));
+        ir.extend(
+            (0..has_node.len()).filter(|&node| has_node[node]).flat_map(|node| self.nodes.pieces(node)),
+        );
         Excerpt { ir, earlier: earlier.iter().filter(|&&item| has[item]).count(), has }
     }
 

@@ -76,10 +76,16 @@ pub(super) fn scaling(bench: &Bench) -> Result<()> {
             &source,
             (0..count).map(function).fold("int g(int);\n".to_owned(), |all, one| all + &one),
         )?;
-        let commands = [ours(bench, &source, "obj", &object, &[]), clang(&source, &object, &[])];
-        let [ours, clang] =
-            Bench { rounds: bench.rounds.min(3), gisel: bench.gisel.clone() }.cheapest(commands)?;
-        println!("{count} functions: gisel compile {:.1?}, clang -O2 {:.1?}", ours.wall, clang.wall);
+        for debug in ["-g0", "-g"] {
+            let commands =
+                [ours(bench, &source, "obj", &object, &[debug]), clang(&source, &object, &[debug])];
+            let [ours, clang] =
+                Bench { rounds: bench.rounds.min(3), gisel: bench.gisel.clone() }.cheapest(commands)?;
+            println!(
+                "{count} functions, {debug:3}: gisel compile {:.1?}, clang -O2 {:.1?}",
+                ours.wall, clang.wall
+            );
+        }
     }
     Ok(())
 }

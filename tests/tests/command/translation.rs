@@ -56,6 +56,26 @@ fn a_part_heeds_the_globals_that_its_functions_do_not_name() {
 }
 
 #[test]
+fn a_part_sees_that_a_callee_always_returns_the_same_global() {
+    // `wrapper` returns the global for `early`. For `late`, LLVM has changed it to return what `instance` gives.
+    const SOURCE: &str = "struct S { int count; S(); };
+        void use(S &);
+        [[gnu::noinline]] S &instance() { static S only; return only; }
+        [[gnu::noinline]] S &wrapper();
+        void direct() { use(instance()); }
+        void early() { use(wrapper()); }
+        S &wrapper() { return instance(); }
+        void late() { use(wrapper()); }";
+    let source = tempfile::NamedTempFile::with_suffix(".cpp").unwrap();
+    std::fs::write(&source, SOURCE).unwrap();
+    for flag in ["-g0", "-g"] {
+        let [whole, parts] =
+            ["1", "1000"].map(|parts| succeed(generic_mir(source.path(), parts).args(["--", flag])));
+        pretty_assertions::assert_eq!(whole, parts);
+    }
+}
+
+#[test]
 fn the_whole_is_translated_if_a_part_fails() {
     let folder = tempfile::tempdir().unwrap();
     let llc = r#"ir=$(cat); case "$ir" in *stub:*) exit 1;; esac; printf '%s\n' "$ir" | llc-22 "$@""#;

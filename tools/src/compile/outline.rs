@@ -22,6 +22,8 @@ struct Item<'a> {
     text: &'a str,
     /// The name without its sigil, which a comdat may share with a global. None if every excerpt needs the item.
     key: Option<&'a str>,
+    /// Whether it is a function that other functions' excerpts have without its body.
+    is_stubbed: bool,
 }
 
 impl<'a> Item<'a> {
@@ -30,7 +32,8 @@ impl<'a> Item<'a> {
         let is_optional = |name: &&str| !name.starts_with("llvm.") && name.parse::<usize>().is_err();
         // A `blockaddress` marks the block that it names.
         let marks_block = text.starts_with('@') && text.contains("blockaddress(");
-        Item { text, key: key(text).filter(|name| is_optional(name) && !marks_block) }
+        let key = key(text).filter(|name| is_optional(name) && !marks_block);
+        Item { text, key, is_stubbed: scan::is_compiled(text) && !returns_a_global(text) }
     }
 }
 
@@ -43,6 +46,17 @@ fn key(text: &str) -> Option<&str> {
         _ => None,
     };
     Some(&name?.0[1..])
+}
+
+/// Whether `function` returns, and always gives a global's address. LLVM has its callers read the call's result in place
+/// of that global, so they need the real body: it may itself be such a caller, and then stop returning the global.
+fn returns_a_global(function: &str) -> bool {
+    let is_global = |value: &str| {
+        let mut ends = scan::names(value, b"@").map(|(_, end)| &value[end..]);
+        ends.next().is_some_and(|rest| rest.is_empty() || rest.starts_with(", !"))
+    };
+    let mut values = function.lines().filter_map(|line| line.strip_prefix("  ret ")).peekable();
+    values.peek().is_some() && values.all(is_global)
 }
 
 /// A module as LLVM prints it.
@@ -89,9 +103,9 @@ impl<'a> Outline<'a> {
     /// The module with the bodies of the `own` run of [`Self::functions`], which is not empty.
     pub(super) fn excerpt(&self, own: Range<usize>, others: Others) -> Excerpt<'a> {
         let (earlier, own) = (&self.functions[..own.start], &self.functions[own]);
-        let pieces = |item: usize| match self.items[item].text {
-            text if scan::is_compiled(text) && own.binary_search(&item).is_err() => self.stub(text),
-            text => vec![text],
+        let pieces = |item: usize| match self.items[item] {
+            Item { text, is_stubbed: true, .. } if own.binary_search(&item).is_err() => self.stub(text),
+            Item { text, .. } => vec![text],
         };
         let mut has: Vec<_> =
             self.items.iter().map(|item| others == Others::All || item.key.is_none()).collect();
@@ -219,6 +233,18 @@ $stub:
 >"#;
         let whole = IR.replace(['<', '>'], "").replace("$stub:\n  unreachable", "  call void @callee()");
         assert_eq!(excerpt(&whole, 2, Others::Reached), (IR.split(['<', '>']).step_by(2).collect(), 1));
+    }
+
+    #[test]
+    fn only_a_function_that_always_returns_a_global_keeps_its_body() {
+        let keeps = |values: &[&str]| {
+            returns_a_global(&values.iter().map(|value| format!("  ret {value}\n")).collect::<String>())
+        };
+        assert!(keeps(&["ptr @a", "ptr @a, !dbg !1"]) && keeps(&["ptr addrspace(1) @\"a, b\""]));
+        for values in [&[][..], &["void"], &["ptr @a", "ptr %a"], &["ptr getelementptr (i8, ptr @a, i64 1)"]]
+        {
+            assert!(!keeps(values), "{values:?}");
+        }
     }
 
     #[test]

@@ -4,7 +4,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::memory::{Contents, Region};
 use super::step::{Held, Interpreter};
-use super::{Datum, End, sample};
+use super::{Datum, End, PartialBool, sample};
 use crate::mir::{Bits, Inst, Llt, Name, Opcode, Operand, Properties, Referent};
 use crate::semantics::linkage::{self, Role};
 use crate::semantics::{Arithmetic, Concrete, Unmodelled};
@@ -86,15 +86,19 @@ impl Interpreter<'_> {
             }
         }
         let key = if opcode == Opcode::G_INTRINSIC || !f.has_effects(inst) {
-            xxh3_64(format!("{event}{values:?}").as_bytes())
+            // Other code may settle an open argument otherwise, so any result is possible then.
+            let is_exact = values.iter().all(|(_, value)| value.is_exact());
+            is_exact.then(|| xxh3_64(format!("{event}{values:?}").as_bytes()))
         } else {
             values.extend(self.passed(inst).into_iter().map(|(name, held)| (name, held.value)));
             self.leave_to_chance(event, values);
-            self.frame.calls
+            Some(self.frame.calls)
         };
         for (index, result) in f.results(inst).iter().enumerate() {
-            if let Some(reg) = result.reg() {
-                self.set(inst, index, self.made_up(f.ty(reg), &[key, index as u64]));
+            if let Some(ty) = result.reg().map(|reg| f.ty(reg)) {
+                let value =
+                    key.map_or_else(|| self.undefined(ty), |key| self.made_up(ty, &[key, index as u64]));
+                self.set(inst, index, value);
             }
         }
         Ok(())
@@ -102,6 +106,9 @@ impl Interpreter<'_> {
 
     /// Records that unknown code runs with `values`, and lets it change memory.
     fn leave_to_chance(&mut self, event: String, values: Vec<(Name, Datum)>) {
+        // A pointer that is left open could show that code any local, or none.
+        let is_open = values.iter().any(|(_, value)| value.ty.has_pointers() && !value.is_exact());
+        self.decide(PartialBool { value: true, unspecified: is_open && self.frame.has_locals() });
         let pointers = values.iter().filter_map(|(_, value)| value.lane(0)?.to_u64());
         let passed: Vec<u64> = pointers.chain(self.frame.call_frame.as_ref().map(|frame| frame.1)).collect();
         self.observe(event, values, &passed);

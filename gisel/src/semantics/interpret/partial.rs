@@ -222,6 +222,11 @@ impl Datum {
         self.lanes.get(index).map(|lane| &lane.bits.unspecified)
     }
 
+    /// Whether it allows no value but itself.
+    pub(super) fn is_exact(&self) -> bool {
+        self.lanes.iter().all(|lane| lane.bits.is_exact() && !lane.poison.is_possible())
+    }
+
     /// All its bits in this run, with the first lane lowest, unless a lane is poison.
     pub fn to_bits(&self) -> Option<Bits> {
         let whole = Lane::slice(&Partial::default(), &self.lanes, 0, self.ty.size());

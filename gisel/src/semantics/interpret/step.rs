@@ -88,6 +88,10 @@ impl<'a> Frame<'a> {
             calls: 0,
         }
     }
+
+    pub fn has_locals(&self) -> bool {
+        !self.objects.is_empty() || !self.dynamic.is_empty()
+    }
 }
 
 impl<'a> Interpreter<'a> {

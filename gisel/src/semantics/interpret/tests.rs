@@ -69,6 +69,49 @@ fn a_load_may_not_cross_a_call() {
 }
 
 #[test]
+fn the_arguments_of_an_unknown_instruction_may_be_refined_but_not_changed() {
+    for unknown in ["G_INTRINSIC intrinsic(@llvm.x86.bmi.pext.32), %y, %y", "SUBREG_TO_REG 0, %y, 6"] {
+        let body = |y| {
+            format!(
+                "%x:_(s8) = COPY $dil\n%w:_(s32) = COPY $esi\n%y:_(s32) = {y}\n\
+                 %r:_(s32) = {unknown}\n$eax = COPY %r"
+            )
+        };
+        for (loose, exact) in [("G_ANYEXT %x", "G_SEXT %x"), ("nsw G_ADD %w, %w", "G_ADD %w, %w")] {
+            assert_eq!(test(&body(loose), &body(exact)), Ok(64));
+            assert!(test(&body(exact), &body(loose)).is_err());
+        }
+        assert!(test(&body("G_ZEXT %x"), &body("G_SEXT %x")).is_err());
+    }
+}
+
+#[test]
+fn a_pointer_that_is_left_open_may_become_the_address_of_a_local() {
+    let body = |pointer| {
+        format!(
+            "%size:_(s64) = G_CONSTANT i64 4
+             %local:_(p0) = G_DYN_STACKALLOC %size, 4
+             %x:_(s32) = COPY $edi
+             G_STORE %x, %local :: (store (s32))
+             %null:_(p0) = G_CONSTANT i64 0
+             %either:_(s1) = G_IMPLICIT_DEF
+             %one:_(s1) = G_CONSTANT i1 true
+             %poison:_(s1) = nuw G_ADD %one, %one
+             %p:_(p0) = {pointer}
+             $rdi = COPY %p
+             CALL64pcrel32 @g, csr_64, implicit $rdi
+             %v:_(s32) = G_LOAD %local :: (load (s32))
+             $eax = COPY %v
+             RET 0, implicit $eax"
+        )
+    };
+    for open in ["G_IMPLICIT_DEF", "G_SELECT %either, %local, %null", "G_SELECT %poison, %local, %null"] {
+        assert_eq!(test(&body(open), &body("COPY %local")), Ok(0));
+        assert!(test(&body("COPY %local"), &body(open)).is_err());
+    }
+}
+
+#[test]
 fn printf_refuses_a_format_that_it_would_get_wrong() {
     let f = parse_function(
         "%f:_(p0) = G_GLOBAL_VALUE @format

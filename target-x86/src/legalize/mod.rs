@@ -7,6 +7,7 @@ mod emit;
 mod environment;
 mod locked;
 mod mask;
+mod trampoline;
 mod variadic;
 
 use std::sync::LazyLock;
@@ -36,6 +37,8 @@ const EXPANSIONS: &[(&str, &[Opcode], Expansion)] = &[
     ("masked_move", INTRINSICS, mask::masked_move),
     ("va_arg", &[Opcode::G_VAARG], variadic::va_arg),
     ("va_copy", INTRINSICS, variadic::va_copy),
+    ("init_trampoline", INTRINSICS, trampoline::init),
+    ("adjust_trampoline", INTRINSICS, trampoline::adjust),
     ("environment", environment::OPCODES, environment::environment),
     ("pause", INTRINSICS, pause),
     ("erase", INTRINSICS, erase),

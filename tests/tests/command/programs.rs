@@ -68,6 +68,11 @@ fn a_deep_musttail_recursion_ends() {
 }
 
 #[test]
+fn a_trampoline_calls_its_function_with_its_frame() {
+    assert_eq!(run(&program("trampoline.ll"), &[], &[]).unwrap(), "");
+}
+
+#[test]
 fn strict_floating_point_raises_just_the_right_exceptions() {
     for cpu in CPUS {
         assert_eq!(run(&program("float-flags.c"), &["--cpu", cpu], &[]).unwrap(), "", "{cpu}");

@@ -4,7 +4,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::memory::{Contents, Region};
 use super::step::{Held, Interpreter};
-use super::{Datum, End, PartialBool, sample};
+use super::{Datum, End, sample};
 use crate::mir::{Bits, Inst, Llt, Name, Opcode, Operand, Properties, Referent};
 use crate::semantics::linkage::{self, Role};
 use crate::semantics::{Arithmetic, Concrete, Unmodelled};
@@ -106,13 +106,10 @@ impl Interpreter<'_> {
 
     /// Records that unknown code runs with `values`, and lets it change memory.
     fn leave_to_chance(&mut self, event: String, values: Vec<(Name, Datum)>) {
-        // A pointer that is left open could show that code any local, or none.
-        let is_open = values.iter().any(|(_, value)| value.ty.has_pointers() && !value.is_exact());
-        self.decide(PartialBool { value: true, unspecified: is_open && self.frame.has_locals() });
         let pointers = values.iter().filter_map(|(_, value)| value.lane(0)?.to_u64());
-        let passed: Vec<u64> = pointers.chain(self.frame.call_frame.as_ref().map(|frame| frame.1)).collect();
-        self.observe(event, values, &passed);
-        self.memory.scramble(&passed);
+        let shown = self.memory.locals(pointers.chain(self.frame.call_frame.as_ref().map(|frame| frame.1)));
+        self.observe(event, values, shown.clone());
+        self.memory.scramble(&shown);
         self.frame.calls += 1;
     }
 

@@ -2,7 +2,7 @@
 //!
 //! A pointer is only its address. Allocations lie apart, so an access that runs off one is caught.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{End, Partial, PartialBits, PartialBool, sample};
@@ -90,6 +90,9 @@ pub(super) struct Allocation {
     pub contents: Contents,
     pub writable: bool,
 }
+
+/// Stack objects, by where they start.
+pub(super) type Locals = BTreeSet<u64>;
 
 pub(super) struct Memory<'a> {
     machine: &'a Machine,
@@ -216,28 +219,29 @@ impl<'a> Memory<'a> {
         self.written.extend(bytes.into_iter().zip(0..).map(|(byte, offset)| (address + offset, byte)));
     }
 
+    /// The stack objects that `pointers` point into.
+    pub fn locals(&self, pointers: impl Iterator<Item = u64>) -> Locals {
+        let private = pointers.filter(|&pointer| self.is_private(pointer));
+        private.filter_map(|pointer| Some(self.find(pointer)?.0)).collect()
+    }
+
     /// The written bytes that the outside can see, with what they replaced. Of the stack it sees only the
-    /// objects that `passed` point into.
-    pub fn visible(&self, passed: &[u64]) -> BTreeMap<u64, (Byte, Byte)> {
-        let is_passed = |address| {
-            let start = |address| self.find(address).map(|(start, _)| start);
-            passed.iter().any(|&pointer| start(pointer) == start(address))
-        };
+    /// objects that it is `shown`.
+    pub fn visible(&self, shown: &Locals) -> BTreeMap<u64, (Byte, Byte)> {
+        let is_shown = |address| self.find(address).is_some_and(|(start, _)| shown.contains(&start));
         let seen =
-            self.written.iter().filter(|&(&address, _)| !self.is_private(address) || is_passed(address));
+            self.written.iter().filter(|&(&address, _)| !self.is_private(address) || is_shown(address));
         seen.map(|(&address, &byte)| (address, (self.initial(address, self.epoch), byte))).collect()
     }
 
     /// Changes all that [`Self::visible`] shows, as an unknown function may.
-    pub fn scramble(&mut self, passed: &[u64]) {
+    pub fn scramble(&mut self, shown: &Locals) {
         self.epoch += 1;
         let mut written = std::mem::take(&mut self.written);
         written.retain(|&address, _| self.is_private(address));
         self.written = written;
-        for &pointer in passed {
-            if let Some((start, &Allocation { size, writable: true, .. })) = self.find(pointer)
-                && self.is_private(pointer)
-            {
+        for &start in shown {
+            if let Some((_, &Allocation { size, writable: true, .. })) = self.find(start) {
                 self.forget(start, size);
                 self.place(
                     start,

@@ -38,7 +38,7 @@ pub use partial::{Partial, PartialBits, PartialBool};
 pub use refine::{Comparison, Mismatch, Refinement};
 
 use self::initializer::Image;
-use self::memory::Byte;
+use self::memory::{Byte, Locals};
 use super::linkage;
 use crate::mir::{Function, Inst, Llt, Machine, Name, Reg};
 
@@ -201,6 +201,8 @@ struct Observation {
     /// What happens, for a message. Equal events have equal texts.
     event: String,
     values: Vec<(Name, Datum)>,
+    /// The stack objects that the outside can see and change.
+    shown: Locals,
     /// The bytes written since the last observation: what each held before, and what it holds now.
     memory: BTreeMap<u64, (Byte, Byte)>,
     /// The volatile accesses since the last observation, byte by byte, with whether each is a store.

@@ -25,6 +25,12 @@ pub enum Refinement {
 /// How the reasons start that the first run gives for an inconclusive comparison.
 const OLD_CODE: &str = "the old code";
 
+impl Refinement {
+    fn undetermined() -> Refinement {
+        Refinement::Inconclusive(format!("{OLD_CODE} depends on unspecified bits"))
+    }
+}
+
 impl Run {
     /// What every run of this code would have shown, as far as this one got.
     fn comparable(&self) -> &[Observation] {
@@ -36,7 +42,10 @@ impl Run {
     pub fn refined_by(&self, after: &Run) -> Refinement {
         for (index, expected) in self.comparable().iter().enumerate() {
             let difference = match (after.observations.get(index), &after.end) {
-                (Some(found), _) => expected.difference(found),
+                (Some(found), _) => match expected.difference_in_call(found) {
+                    None if expected.shows_other_locals(found) => return Refinement::undetermined(),
+                    difference => difference.or_else(|| expected.difference_in_memory(found)),
+                },
                 (None, End::Unsupported(_) | End::OutOfFuel) => {
                     return Refinement::Inconclusive(format!("the new code {}", after.end));
                 }
@@ -47,9 +56,7 @@ impl Run {
             }
         }
         match self.end {
-            _ if !self.is_determined() => {
-                Refinement::Inconclusive(format!("{OLD_CODE} depends on unspecified bits"))
-            }
+            _ if !self.is_determined() => Refinement::undetermined(),
             End::Returned | End::Exited(_) | End::Trapped if self.output != after.output => {
                 Refinement::Broken("the printed text differs".into())
             }
@@ -75,7 +82,7 @@ impl Datum {
 }
 
 impl Observation {
-    fn difference(&self, after: &Observation) -> Option<String> {
+    fn difference_in_call(&self, after: &Observation) -> Option<String> {
         let event = &self.event;
         if *event != after.event {
             return Some(format!("the old code {event}, but the new code {}", after.event));
@@ -89,6 +96,17 @@ impl Observation {
                 None => return Some(format!("it {event} with nothing in ${name}, not {expected}")),
             }
         }
+        None
+    }
+
+    /// Whether `after` settled an open argument, of any type, so that it points into another stack object or none.
+    /// That is allowed, but the callee then sees and changes other memory than in this run.
+    fn shows_other_locals(&self, after: &Observation) -> bool {
+        self.shown != after.shown && self.values.iter().any(|(_, value)| !value.is_exact())
+    }
+
+    fn difference_in_memory(&self, after: &Observation) -> Option<String> {
+        let event = &self.event;
         let show = |byte: Byte| Value { ty: Llt::S8, lanes: [byte.to_lane()].into() };
         for (address, &(untouched, _)) in self.memory.iter().chain(&after.memory) {
             let [expected, found] =

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::memory::{Allocation, Byte, Contents, Memory, Region};
+use super::memory::{Allocation, Byte, Contents, Locals, Memory, Region};
 use super::{Datum, End, Observation, Partial, PartialBool, Program, Run, Setup, Site, initializer};
 use crate::mir::{
     Arity, Bits, Block, Function, Inst, Kind, Llt, Name, Opcode as O, Operand, Referent, Reg, Symbol, Traits,
@@ -88,10 +88,6 @@ impl<'a> Frame<'a> {
             calls: 0,
         }
     }
-
-    pub fn has_locals(&self) -> bool {
-        !self.objects.is_empty() || !self.dynamic.is_empty()
-    }
 }
 
 impl<'a> Interpreter<'a> {
@@ -134,7 +130,7 @@ impl<'a> Interpreter<'a> {
             }
         });
         if matches!(end, End::Exited(_) | End::Trapped) {
-            self.observe(end.to_string(), Vec::new(), &[]);
+            self.observe(end.to_string(), Vec::new(), Locals::new());
         }
         self.run.last = self.site();
         if end != End::Returned {
@@ -179,7 +175,7 @@ impl<'a> Interpreter<'a> {
         let Some(caller) = self.callers.pop() else {
             self.run.poison_source = results.iter().find_map(|(_, held)| held.poison_source);
             let values = results.into_iter().map(|(name, held)| (name, held.value)).collect();
-            self.observe(End::Returned.to_string(), values, &[]);
+            self.observe(End::Returned.to_string(), values, Locals::new());
             return Err(End::Returned);
         };
         let callee = std::mem::replace(&mut self.frame, caller);
@@ -189,13 +185,14 @@ impl<'a> Interpreter<'a> {
         self.finish_call(results.into_iter().map(|(_, held)| held).collect())
     }
 
-    pub fn observe(&mut self, event: String, values: Vec<(Name, Datum)>, passed: &[u64]) {
+    pub fn observe(&mut self, event: String, values: Vec<(Name, Datum)>, shown: Locals) {
         let mut volatile = std::mem::take(&mut self.volatile);
         volatile.sort_unstable();
         self.run.observations.push(Observation {
             event,
             values,
-            memory: self.memory.visible(passed),
+            memory: self.memory.visible(&shown),
+            shown,
             volatile,
         });
     }

@@ -85,29 +85,56 @@ fn the_arguments_of_an_unknown_instruction_may_be_refined_but_not_changed() {
     }
 }
 
+/// Stores `stored` in a local, passes `argument` of type `ty` to a call, and returns what the local then holds.
+fn passing(ty: &str, argument: &str, stored: &str) -> String {
+    let cast = if ty == "p0" { "COPY" } else { "G_PTRTOINT" };
+    format!(
+        "%size:_(s64) = G_CONSTANT i64 4
+         %object:_(p0) = G_DYN_STACKALLOC %size, 4
+         %x:_(s32) = COPY $edi
+         %y:_(s32) = COPY $esi
+         G_STORE {stored}, %object :: (store (s32))
+         %local:_({ty}) = {cast} %object
+         %null:_({ty}) = G_CONSTANT i64 0
+         %either:_(s1) = G_IMPLICIT_DEF
+         %one:_(s1) = G_CONSTANT i1 true
+         %poison:_(s1) = nuw G_ADD %one, %one
+         %p:_({ty}) = {argument}
+         $rdi = COPY %p
+         CALL64pcrel32 @g, csr_64, implicit $rdi
+         %v:_(s32) = G_LOAD %object :: (load (s32))
+         $eax = COPY %v
+         RET 0, implicit $eax"
+    )
+}
+
+const OPEN_ARGUMENTS: [&str; 4] = [
+    "G_IMPLICIT_DEF",
+    "G_SELECT %either, %local, %null",
+    "G_SELECT %either, %null, %local",
+    "G_SELECT %poison, %local, %null",
+];
+
 #[test]
-fn a_pointer_that_is_left_open_may_become_the_address_of_a_local() {
-    let body = |pointer| {
-        format!(
-            "%size:_(s64) = G_CONSTANT i64 4
-             %local:_(p0) = G_DYN_STACKALLOC %size, 4
-             %x:_(s32) = COPY $edi
-             G_STORE %x, %local :: (store (s32))
-             %null:_(p0) = G_CONSTANT i64 0
-             %either:_(s1) = G_IMPLICIT_DEF
-             %one:_(s1) = G_CONSTANT i1 true
-             %poison:_(s1) = nuw G_ADD %one, %one
-             %p:_(p0) = {pointer}
-             $rdi = COPY %p
-             CALL64pcrel32 @g, csr_64, implicit $rdi
-             %v:_(s32) = G_LOAD %local :: (load (s32))
-             $eax = COPY %v
-             RET 0, implicit $eax"
-        )
-    };
-    for open in ["G_IMPLICIT_DEF", "G_SELECT %either, %local, %null", "G_SELECT %poison, %local, %null"] {
-        assert_eq!(test(&body(open), &body("COPY %local")), Ok(0));
-        assert!(test(&body("COPY %local"), &body(open)).is_err());
+fn an_open_argument_may_become_the_address_of_a_local_or_cease_to_be() {
+    for ty in ["p0", "s64"] {
+        for open in OPEN_ARGUMENTS {
+            for settled in ["COPY %local", "COPY %null"] {
+                let [open, settled] = [open, settled].map(|argument| passing(ty, argument, "%x"));
+                assert_eq!(test(&open, &settled).err(), None, "{open}\n{settled}");
+                assert!(test(&settled, &open).is_err(), "{settled}\n{open}");
+            }
+        }
+    }
+}
+
+#[test]
+fn an_open_argument_hides_no_difference_if_the_callee_sees_the_same_locals() {
+    for ty in ["p0", "s64"] {
+        for open in OPEN_ARGUMENTS {
+            assert_eq!(test(&passing(ty, open, "%x"), &passing(ty, open, "%x")), Ok(64), "{ty} {open}");
+            assert!(test(&passing(ty, open, "%x"), &passing(ty, open, "%y")).is_err(), "{ty} {open}");
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Constant folding: the semantics, run on the constants that define an instruction's arguments.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::{Arg, Concrete, Lane, Operation, Value, evaluate, float};
 use crate::mir::{Bits, Flags, Function, Llt, Machine, Opcode as O, Operand, Reg, Traits};
@@ -59,11 +59,34 @@ fn fold_constants(f: &Function, op: Operation<'_>, args: &[Operand]) -> Option<F
     {
         return None;
     }
+    picked_lanes(f, opcode, args).or_else(|| evaluated(f, op, args))
+}
+
+/// The lanes that a shuffle or an extraction takes. Evaluation would read all the others too, so taking a long
+/// vector apart would be quadratic.
+fn picked_lanes(f: &Function, opcode: O, args: &[Operand]) -> Option<Folded> {
+    let source = args.first()?.reg().filter(|&source| has_fixed_type(f, source))?;
+    let count = f.ty(source).lanes();
+    let lanes = match (opcode, &args[1..]) {
+        (O::G_EXTRACT_VECTOR_ELT, &[Operand::Reg(index, _)]) => {
+            let index = Some(f.bits(f.literal(index)?).to_amount()).filter(|&index| index < count)?;
+            smallvec![lane(f, source, index)]
+        }
+        (O::G_SHUFFLE_VECTOR, &[Operand::Reg(second, _), Operand::Mask(mask)]) => {
+            let pick = |index: u32| lane(f, if index < count { source } else { second }, index % count);
+            f.mask(mask).iter().map(|index| index.and_then(pick)).collect()
+        }
+        _ => return None,
+    };
+    Some(smallvec![lanes])
+}
+
+fn evaluated(f: &Function, op: Operation<'_>, args: &[Operand]) -> Option<Folded> {
     let regs = args.iter().filter_map(|arg| arg.reg());
     let mut values = regs.map(|reg| constant(f, reg)).collect::<Option<SmallVec<[_; 3]>>>()?;
     // Undefined lanes have been read as poison. That is right only where they give undefined lanes.
     if !keeps_undef(op, &values) {
-        let arms = if opcode == O::G_SELECT { 1 } else { values.len() };
+        let arms = if op.opcode == O::G_SELECT { 1 } else { values.len() };
         values[..arms].iter_mut().flat_map(|value| &mut value.lanes).for_each(|lane| lane.poison = false);
     }
     let mut next = values.iter();
@@ -100,15 +123,62 @@ fn keeps_undef(op: Operation<'_>, values: &[Value<Concrete>]) -> bool {
     }
 }
 
+fn has_fixed_type(f: &Function, reg: Reg) -> bool {
+    !f.ty(reg).is_scalable() && f.ty(reg) != Llt::UNTYPED
+}
+
+/// Lane `index` of a constant `reg`, unless it is undefined.
+fn lane(f: &Function, reg: Reg, index: u32) -> Option<Bits> {
+    let scalar = f.def_by(reg, O::G_BUILD_VECTOR).map_or(reg, |build| f.arg(build, index as usize));
+    Some(f.bits(f.literal(scalar)?).sext_or_trunc(f.ty(reg).width()))
+}
+
 /// The value of a constant `reg`, with poison zeros for its undefined lanes.
 fn constant(f: &Function, reg: Reg) -> Option<Value<Concrete>> {
     let ty = f.ty(reg);
-    let lane = |reg| match f.literal(reg) {
-        Some(literal) => Lane::new(f.bits(literal).sext_or_trunc(ty.width()), false),
+    let lane = |index| match lane(f, reg, index) {
+        Some(bits) => Lane::new(bits, false),
         None => Lane::poison(&Concrete, ty.width()),
     };
-    (!ty.is_scalable() && ty != Llt::UNTYPED).then(|| match f.def_by(reg, O::G_BUILD_VECTOR) {
-        Some(def) => Value { ty, lanes: f.arg_regs(def).map(lane).collect() },
-        None => Value::from_fn(ty, |_| lane(reg)),
-    })
+    has_fixed_type(f, reg).then(|| Value { ty, lanes: (0..ty.lanes()).map(lane).collect() })
+}
+
+#[cfg(test)]
+mod tests {
+    use pretty_assertions::assert_eq;
+
+    use super::*;
+    use crate::text::parse_function;
+
+    #[test]
+    fn picking_lanes_agrees_with_evaluation() {
+        let mut body = "%u:_(s8) = G_IMPLICIT_DEF
+             %0:_(s8) = G_CONSTANT i8 0
+             %1:_(s8) = G_CONSTANT i8 1
+             %2:_(s8) = G_CONSTANT i8 2
+             %x:_(s8) = G_CONSTANT i8 -7
+             %a:_(<3 x s8>) = G_BUILD_VECTOR %x, %u, %2
+             %b:_(<3 x s8>) = G_BUILD_VECTOR %1, %0, %u
+             %c:_(<3 x s8>) = G_IMPLICIT_DEF\n"
+            .to_owned();
+        for (a, b) in [("a", "b"), ("b", "c"), ("c", "a")] {
+            body += &format!(
+                "%s{a}:_(<7 x s8>) = G_SHUFFLE_VECTOR %{a}, %{b}, shufflemask(5, 0, undef, 3, 2, 4, 1)\n"
+            );
+            for index in 0..3 {
+                body += &format!("%e{a}{index}:_(s8) = G_EXTRACT_VECTOR_ELT %{a}, %{index}\n");
+            }
+        }
+        let (f, machine) = (&parse_function(&body).unwrap(), &Machine::default());
+        let mut picked = 0;
+        for inst in f.insts() {
+            let (opcode, results) = (f.opcode(inst), &[f.ty(f.result(inst, 0))]);
+            if let Some(lanes) = picked_lanes(f, opcode, f.args(inst)) {
+                let op = Operation { opcode, flags: Flags::empty(), results, machine };
+                assert_eq!(Some(lanes), evaluated(f, op, f.args(inst)));
+                picked += 1;
+            }
+        }
+        assert_eq!(picked, 12);
+    }
 }

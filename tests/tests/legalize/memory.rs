@@ -52,6 +52,7 @@ fn accesses_extend_and_truncate() {
         ("<4 x s32>", "<4 x s8>"),
         ("<3 x s64>", "<3 x s16>"),
         ("<16 x s16>", "<16 x s8>"),
+        ("<3 x s256>", "<3 x s128>"),
     ];
     check_bodies(shapes.into_iter().flat_map(|(value, memory)| {
         let forms = [("G_ZEXTLOAD", memory, value), ("G_SEXTLOAD", memory, value), ("G_LOAD", memory, memory), ("G_LOAD", value, memory)];
@@ -63,7 +64,7 @@ fn accesses_extend_and_truncate() {
 
 #[test]
 fn a_poison_lane_spoils_only_its_own_bytes() {
-    let shapes = [(2, 8), (3, 8), (4, 8), (7, 16), (2, 32), (3, 24), (12, 2)];
+    let shapes = [(2, 8), (3, 8), (4, 8), (7, 16), (2, 32), (3, 24), (12, 2), (2, 128)];
     check_bodies(shapes.into_iter().flat_map(|(lanes, width)| {
         let (ty, lane) = (format!("<{lanes} x s{width}>"), format!("s{width}"));
         let start = format!(

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use gisel::mir::Opcode;
+use gisel::mir::{Llt, Opcode};
 use gisel::text::parse_function;
 
 use crate::{LEVELS, PIPELINE};
@@ -44,6 +44,27 @@ fn a_block_may_have_many_odd_phis_and_libcalls() {
         writeln!(body, "%f{phi}:_(s128) = G_SITOFP %{phi}\nG_STORE %f{phi}, %p :: (store (s128))").unwrap();
     }
     assert_eq!(count_after(&body, Opcode::named("CALL64pcrel32")), COUNT);
+}
+
+#[test]
+fn a_vector_may_be_longer_than_any_scalar() {
+    let ty = "<34 x s32768>";
+    let body = format!(
+        "%p:_(p0) = COPY $rdi\n%q:_(p0) = COPY $rsi\n%v:_({ty}) = G_LOAD %p :: (load ({ty}))\n\
+         G_STORE %v, %q :: (store ({ty}))"
+    );
+    assert_eq!(count_after(&body, Opcode::G_LOAD), 34 * 32768 / 64);
+}
+
+#[test]
+fn a_long_constant_vector_is_taken_apart() {
+    let (lanes, mut body) = (Llt::MAX_LANES, "%p:_(p0) = COPY $rdi\n".to_owned());
+    (0..lanes).for_each(|lane| writeln!(body, "%{lane}:_(s128) = G_CONSTANT i128 {lane}").unwrap());
+    let args: Vec<_> = (0..lanes).map(|lane| format!("%{lane}")).collect();
+    let ty = format!("<{lanes} x s128>");
+    writeln!(body, "%v:_({ty}) = G_BUILD_VECTOR {}\nG_STORE %v, %p :: (store ({ty}))", args.join(", "))
+        .unwrap();
+    assert_eq!(count_after(&body, Opcode::G_STORE), 2 * lanes as usize);
 }
 
 #[test]

@@ -11,7 +11,15 @@ use crate::mir::{Bits, Flags, Inst, IntPredicate, Kind, Llt, Opcode, Reg, Shape,
 impl Legalizer<'_, '_> {
     /// `count` lanes of `vector` from `first` on; those past its end are undefined. A splat stays one.
     pub fn lanes(&mut self, vector: Reg, first: u32, count: u32) -> Reg {
-        let ty = self.ty(vector);
+        let (f, ty) = (&*self.b.f, self.ty(vector));
+        // What follows reads every lane, which would make unrolling quadratic.
+        if count == 1
+            && let Some(build) = f.def_by(vector, Opcode::G_BUILD_VECTOR)
+            && let Some(lane) = f.args(build).get(first as usize).and_then(|lane| lane.reg())
+            && f.def_by(lane, Opcode::G_IMPLICIT_DEF).is_none()
+        {
+            return lane;
+        }
         if let Some(scalar) = splat_source(self.b.f, vector) {
             return self.b.splat(ty.with_lanes(count), scalar);
         }

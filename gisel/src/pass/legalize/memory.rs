@@ -179,6 +179,9 @@ impl Legalizer<'_, '_> {
         } else if from.is_vector() && ty.size().is_multiple_of(from.width()) {
             let lanes = self.lanes(whole, offset / from.width(), ty.size() / from.width());
             self.reinterpret(ty, lanes)
+        } else if from.is_vector() && from.width().is_multiple_of(ty.size()) {
+            let lane = self.lanes(whole, offset / from.width(), 1);
+            self.extract(ty, lane, offset % from.width())
         } else {
             self.b.value(Opcode::G_EXTRACT, ty, &[whole.into(), Operand::Imm(offset.into())])
         }
@@ -187,6 +190,12 @@ impl Legalizer<'_, '_> {
     /// The `ty` that `parts` make, which come longest first.
     fn concatenate(&mut self, ty: Llt, parts: &[Reg]) -> Reg {
         let first = self.ty(parts[0]);
+        // Lane by lane, since no scalar may be wide enough for the whole.
+        if ty.is_vector() && !first.is_vector() && first.width() <= ty.width() {
+            let lanes = parts.chunks((ty.width() / first.width()) as usize);
+            let lanes: Regs = lanes.map(|lane| self.b.combine(ty.element(), lane)).collect();
+            return self.b.combine(ty, &lanes);
+        }
         let (equal, rest) = parts.split_at(parts.partition_point(|&part| self.ty(part) == first));
         let count = equal.len() as u32;
         let joined = if first.is_vector() {

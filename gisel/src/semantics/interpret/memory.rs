@@ -3,6 +3,8 @@
 //! A pointer is only its address. Allocations lie apart, so an access that runs off one is caught.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound::{self, Excluded, Included, Unbounded};
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{End, Partial, PartialBits, PartialBool, sample};
@@ -151,8 +153,17 @@ impl<'a> Memory<'a> {
         address >> Region::shift(self.machine) == region as u64
     }
 
-    fn is_private(&self, address: u64) -> bool {
-        [Region::Frames, Region::Dynamic, Region::Arguments].iter().any(|&region| self.is_in(region, address))
+    /// The addresses of the stack, which are the last three regions.
+    fn stack(&self) -> Range<u64> {
+        Region::Frames.base(self.machine)..(Region::Arguments as u64 + 1) << Region::shift(self.machine)
+    }
+
+    /// The addresses that the outside can reach: all but the stack, and of that the objects that it is `shown`.
+    fn reachable(&self, shown: &Locals) -> Vec<(Bound<u64>, Bound<u64>)> {
+        let stack = self.stack();
+        let objects =
+            shown.iter().map(|&start| (Included(start), Excluded(start + self.allocations[&start].size)));
+        objects.chain([(Unbounded, Excluded(stack.start)), (Included(stack.end), Unbounded)]).collect()
     }
 
     /// The allocation that holds `address`, and where it starts.
@@ -181,7 +192,7 @@ impl<'a> Memory<'a> {
             }
             None if self.world.is_none()
                 || address < 4096
-                || self.is_private(address)
+                || self.stack().contains(&address)
                 || address.checked_add(size).is_none() =>
             {
                 fault("is outside every object")
@@ -221,33 +232,24 @@ impl<'a> Memory<'a> {
 
     /// The stack objects that `pointers` point into.
     pub fn locals(&self, pointers: impl Iterator<Item = u64>) -> Locals {
-        let private = pointers.filter(|&pointer| self.is_private(pointer));
+        let private = pointers.filter(|&pointer| self.stack().contains(&pointer));
         private.filter_map(|pointer| Some(self.find(pointer)?.0)).collect()
     }
 
-    /// The written bytes that the outside can see, with what they replaced. Of the stack it sees only the
-    /// objects that it is `shown`.
+    /// The written bytes that the outside can [reach](Self::reachable), with what they replaced.
     pub fn visible(&self, shown: &Locals) -> BTreeMap<u64, (Byte, Byte)> {
-        let is_shown = |address| self.find(address).is_some_and(|(start, _)| shown.contains(&start));
-        let seen =
-            self.written.iter().filter(|&(&address, _)| !self.is_private(address) || is_shown(address));
+        let seen = self.reachable(shown).into_iter().flat_map(|range| self.written.range(range));
         seen.map(|(&address, &byte)| (address, (self.initial(address, self.epoch), byte))).collect()
     }
 
     /// Changes all that [`Self::visible`] shows, as an unknown function may.
     pub fn scramble(&mut self, shown: &Locals) {
         self.epoch += 1;
-        let mut written = std::mem::take(&mut self.written);
-        written.retain(|&address, _| self.is_private(address));
-        self.written = written;
+        for range in self.reachable(shown) {
+            self.written.extract_if(range, |_, _| true).for_each(drop);
+        }
         for &start in shown {
-            if let Some((_, &Allocation { size, writable: true, .. })) = self.find(start) {
-                self.forget(start, size);
-                self.place(
-                    start,
-                    Allocation { size, contents: Contents::MadeUp(self.epoch), writable: true },
-                );
-            }
+            self.allocations.entry(start).and_modify(|local| local.contents = Contents::MadeUp(self.epoch));
         }
     }
 }

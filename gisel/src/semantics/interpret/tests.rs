@@ -138,6 +138,36 @@ fn an_open_argument_hides_no_difference_if_the_callee_sees_the_same_locals() {
     }
 }
 
+/// This would be quadratic if each call looked at all that the stack holds.
+#[test]
+fn many_calls_leave_a_large_local_alone() {
+    let body = |returned| {
+        format!(
+            "bb.0:
+               %size:_(s64) = G_CONSTANT i64 200000
+               %turns:_(s64) = G_CONSTANT i64 10000
+               %zero:_(s64) = G_CONSTANT i64 0
+               %one:_(s64) = G_CONSTANT i64 1
+               %fill:_(s8) = G_CONSTANT i8 7
+               %local:_(p0) = G_DYN_STACKALLOC %size, 1
+               G_MEMSET %local, %fill, %size, 0 :: (store (s8))
+             bb.1:
+               %left:_(s64) = G_PHI %turns, %bb.0, %fewer, %bb.1
+               CALL64pcrel32 @g, csr_64
+               %fewer:_(s64) = G_SUB %left, %one
+               %again:_(s1) = G_ICMP intpred(ne), %fewer, %zero
+               G_BRCOND %again, %bb.1
+             bb.2:
+               %kept:_(s8) = G_LOAD %local :: (load (s8))
+               $al = COPY {returned}
+               RET 0, implicit $al"
+        )
+    };
+    let [before, after] = ["%kept", "%fill"].map(|returned| parse_function(&body(returned)).unwrap());
+    let setup = Setup { fuel: 1_000_000, ..Setup::arbitrary(0) };
+    assert_eq!(Program::new(Machine::default()).compare(&before, &after, &setup), Refinement::Holds);
+}
+
 #[test]
 fn printf_refuses_a_format_that_it_would_get_wrong() {
     let f = parse_function(

@@ -140,7 +140,7 @@ fn constant(f: &Function, reg: Reg) -> Option<Value<Concrete>> {
         Some(bits) => Lane::new(bits, false),
         None => Lane::poison(&Concrete, ty.width()),
     };
-    has_fixed_type(f, reg).then(|| Value { ty, lanes: (0..ty.lanes()).map(lane).collect() })
+    has_fixed_type(f, reg).then(|| Value::from_fn(ty, lane))
 }
 
 #[cfg(test)]

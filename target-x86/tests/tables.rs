@@ -1,12 +1,16 @@
 //! The instruction table against LLVM's own, and the patterns against their examples.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
 use gisel::diagnostic::Source;
-use gisel::pass::Target;
+use gisel::mir::ModuleInfo;
 use gisel::pass::select::run_pattern_example;
+use gisel::pass::{Pipeline, Target, standard_pass};
+use gisel::rule::selection::InstructionSet;
 use gisel::rule::{Entry, Example, Records, RuleKind, RuleSet};
+use gisel::text;
 use gisel_target_x86::X86;
 
 /// What LLVM's parser and verifier say of functions that each hold one of `lines`.
@@ -57,6 +61,44 @@ fn llvm_refuses_a_wrong_form() {
     let wrong_class = "%0:gr32 = NOT32r undef %1:gr64";
     assert!(complaints(&[no_flags.into()]).contains("missing implicit register"));
     assert!(complaints(&[wrong_class.into()]).contains("Illegal virtual register"));
+}
+
+/// Whether the passes know to keep a libcall away from a value in `register`.
+fn is_in_a_unit(register: &str) -> bool {
+    let body = format!(
+        "%x:_(s64) = G_IMPLICIT_DEF\nNOOP implicit-def {register}\n%y:_(s64) = G_FREM %x, %x\nNOOP implicit {register}, implicit %y"
+    );
+    let pipeline = Pipeline::new(&X86).passes(standard_pass("legalize"));
+    let outcome = pipeline.run(&mut text::parse_function(&body).unwrap(), &ModuleInfo::default());
+    outcome.is_err_and(|failure| failure.to_string().contains(&format!("overwrite `{register}`")))
+}
+
+#[test]
+fn every_register_that_a_form_writes_is_in_a_unit_or_holds_no_value() {
+    let specimens = X86.instructions().unwrap().specimens("", "").join(",");
+    let written = specimens.split("implicit-def ").skip(1).filter_map(|rest| rest.split(',').next());
+    let mut others: BTreeSet<&str> = written.collect();
+    // The x87's stack is named `$fp0` and so on until registers are allocated, and we select nothing for MMX.
+    others.retain(|register| {
+        !register.starts_with("$st") && !register.starts_with("$mm") && !is_in_a_unit(register)
+    });
+    assert_eq!(Vec::from_iter(others), ["$df", "$fpcw", "$fpsw", "$mxcsr", "$rsp", "$ssp"]);
+}
+
+#[test]
+fn a_table_has_at_most_64_units() {
+    let load = |more: &str| {
+        let eight = "[0, 1, 2, 3, 4, 5, 6, 7]";
+        let text = format!(
+            r#"[Banks(integers: b), Unit(for: {{i: {eight}, j: {eight}}}, registers: "r{{i}}{{j}}"),{more}]"#
+        );
+        InstructionSet::load(&[Source::new("table.ron", text)]).map(drop).map_err(|error| error.to_string())
+    };
+    assert_eq!(load(""), Ok(()));
+    assert!(
+        load("\nUnit(registers: flags)")
+            .is_err_and(|error| error.contains("at most 64 units") && error.contains("table.ron:2:1"))
+    );
 }
 
 /// The error of each example of each pattern in `rules`, or the empty string.

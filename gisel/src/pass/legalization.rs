@@ -1,6 +1,7 @@
 //! The `legalize` pass: the legalizer, joined to the rule engine and the observer.
 
 use super::legalize::{self, Call, Host, Legalizer, Refusal, Role, Runtime};
+use super::physical::Physical;
 use super::{Cause, Context, Failure, Observer, Pass};
 use crate::analysis::Analyses;
 use crate::build::Builder;
@@ -36,7 +37,8 @@ impl Context<'_> {
             )));
         };
         let runtime = target.and_then(|target| target.runtime()).unwrap_or(&NoRuntime);
-        let mut lowerings = Lowerings { matcher, analyses, setting, observer };
+        let physical = target.and_then(|target| target.instructions()).map(Physical::of).unwrap_or_default();
+        let mut lowerings = Lowerings { matcher, analyses, setting, observer, physical };
         let changed = legalize::legalize(b, legality, runtime, &mut lowerings).map_err(|failure| {
             let (name, inst) = (&b.f.header.name, text::print_inst(b.f, failure.inst));
             let message = format!("can't legalize `{}` in `{name}`: {failure}", inst.trim());
@@ -65,6 +67,7 @@ struct Lowerings<'c, 'a> {
     analyses: &'c mut Analyses,
     setting: &'c Setting<'a>,
     observer: &'c mut Option<&'a mut dyn Observer>,
+    physical: Physical<'a>,
 }
 
 impl Host for Lowerings<'_, '_> {
@@ -92,6 +95,10 @@ impl Host for Lowerings<'_, '_> {
         if let Some(observer) = self.observer {
             observer.decided(decision, inst, f);
         }
+    }
+
+    fn physical(&self) -> Physical<'_> {
+        self.physical
     }
 
     fn optimizes_size(&self) -> bool {

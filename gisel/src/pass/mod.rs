@@ -7,6 +7,7 @@ mod legalization;
 pub mod legalize;
 mod mend;
 mod observer;
+mod physical;
 mod pipeline;
 pub mod select;
 mod target;

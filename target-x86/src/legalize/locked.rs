@@ -41,6 +41,7 @@ pub(super) fn locked(this: &mut Legalizer<'_, '_>, inst: Inst) -> Result<(), Ref
         _ => return Err(misfit()),
     };
     let operand = rest[0];
+    this.leave_call_sequences(inst)?;
     update(this.b, Opcode::named(&opcode), pointer, operand, access);
     let flag = read_flag(this.b, condition);
     let wide = this.b.cast(Opcode::G_ZEXT, ty, flag);

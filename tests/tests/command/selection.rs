@@ -62,3 +62,16 @@ fn a_dynamic_allocation_is_aligned_on_a_loosely_aligned_stack() {
 fn an_absolute_symbol_does_not_move_with_the_program() {
     run_at_each_level("absolute-symbol.ll", &[]);
 }
+
+#[test]
+fn a_combine_may_put_any_instruction_among_the_copies_of_arguments() {
+    let (source, rules) = (program("waiting-arguments.c"), program("waiting-arguments.ron"));
+    let args = ["--rules", rules.to_str().unwrap()];
+    let [mir, _] = succeed(gisel("compile", &source).args(args).args(["--emit", "mir", "-o", "-"]));
+    for function in ["quotient", "rest"] {
+        let (_, body) = mir.split_once(&format!("name:            {function}\n")).unwrap();
+        let places = ["$edx = COPY", "$ecx = COPY", "DIV32r", "@check"].map(|text| body.find(text).unwrap());
+        assert!(places.is_sorted(), "the division is not among the copies in {body}");
+    }
+    assert_eq!(programs::run(&source, &args, &[]).unwrap(), "");
+}

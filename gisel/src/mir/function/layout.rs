@@ -185,11 +185,15 @@ impl Function {
             .map_or(Position::End(block), Position::Before)
     }
 
-    /// The place in `block` before its generic branches.
+    /// The place in `block` before its branches: the generic ones, and the target's instructions that name a block.
     pub fn before_branches(&self, block: Block) -> Position {
+        let is_branch = |&inst: &Inst| match self.opcode(inst) {
+            opcode if opcode.index().is_some() => opcode.has(Traits::TERMINATOR),
+            _ => self.args(inst).iter().any(|arg| arg.block().is_some()),
+        };
         successors(self.last_inst(block), |&inst| self.previous_inst(inst))
-            .take_while(|&inst| self.opcode(inst).has(Traits::TERMINATOR | Traits::DEBUG))
-            .filter(|&inst| self.opcode(inst).has(Traits::TERMINATOR))
+            .filter(|&inst| !self.opcode(inst).has(Traits::DEBUG))
+            .take_while(is_branch)
             .last()
             .map_or(Position::End(block), Position::Before)
     }

@@ -9,6 +9,7 @@ use crate::legality::{Action, Legality};
 use crate::mir::{
     Block, Change, Endianness, Flags, Function, Inst, InstSpec, Llt, Opcode, Operand, Reg, Traits,
 };
+use crate::rule::selection::Units;
 
 /// How many actions may follow from one another. The deepest chain in x86's table has about twenty.
 const MAX_GENERATION: u8 = 100;
@@ -52,6 +53,8 @@ pub struct Legalizer<'a, 'f> {
     pub(super) scattered: Option<EntitySet<Block>>,
     /// The instructions of the others that must stay inside a call sequence.
     pub(super) pinned: rustc_hash::FxHashSet<Inst>,
+    /// The instructions across which a physical register is still live there, each with such units.
+    pub(super) straddled: rustc_hash::FxHashMap<Inst, Units>,
     pub(super) fuel: usize,
     last_phis: SecondaryMap<Block, PackedOption<Inst>>,
     work: Vec<Inst>,
@@ -83,6 +86,7 @@ impl<'a, 'f> Legalizer<'a, 'f> {
             demoted: Vec::new(),
             scattered: None,
             pinned: Default::default(),
+            straddled: Default::default(),
             last_phis: SecondaryMap::new(),
             work: Vec::new(),
             recheck: Vec::new(),

@@ -26,6 +26,7 @@ pub use driver::Legalizer;
 pub use memory::Temporary;
 pub use native::native_lowerings;
 
+use super::physical::Physical;
 use crate::build::Builder;
 use crate::legality::{Action, Decision, Legality};
 use crate::mir::{Function, Inst, Llt, Name, Properties, Reg, Traits};
@@ -109,6 +110,9 @@ pub(super) trait Host {
 
     /// Hears the table's decision on `inst`, before it is carried out.
     fn decided(&mut self, f: &Function, inst: Inst, decision: Decision);
+
+    /// The target's physical registers.
+    fn physical(&self) -> Physical<'_>;
 
     /// Whether the function prefers small code to fast code.
     fn optimizes_size(&self) -> bool;

@@ -4,13 +4,14 @@ use cranelift_entity::EntitySet;
 
 use super::{Legalizer, Refusal, Role};
 use crate::mir::{Block, Inst, Opcode, Operand, Position, Traits};
+use crate::rule::selection::Units;
 
 impl Legalizer<'_, '_> {
     /// Makes sure that no physical register or call frame is live at `inst`, so that a call or a branch may
     /// go there.
     ///
     /// # Errors
-    /// If `inst` works on a call frame.
+    /// If `inst` works on a call frame, or a register that no copy can carry past it is live.
     pub fn leave_call_sequences(&mut self, inst: Inst) -> Result<(), Refusal> {
         let f = &*self.b.f;
         // A block that is made later comes of splitting one that has been gathered.
@@ -22,11 +23,31 @@ impl Legalizer<'_, '_> {
         let block = f.block_of(inst);
         if scattered.remove(block) {
             self.gather_call_sequences(block);
+            self.find_straddled(block);
         }
         if self.pinned.contains(&inst) || self.pinned.contains(&self.origin(inst)) {
             return Err("it needs a call or a loop in the middle of another call's frame".into());
         }
-        Ok(())
+        let live = self.straddled.get(&self.origin(inst));
+        match live.and_then(|&live| self.host.physical().readers(self.b.f, Some(inst), live).pop()) {
+            Some(register) => {
+                Err(format!("its expansion may overwrite `${register}`, which is read later").into())
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Notes the generic instructions of `block` across which a physical register is live.
+    fn find_straddled(&mut self, block: Block) {
+        let (f, physical) = (&*self.b.f, self.host.physical());
+        let mut live = Units::empty();
+        for inst in std::iter::successors(f.last_inst(block), |&inst| f.previous_inst(inst)) {
+            if !f.opcode(inst).is_generic() {
+                live = physical.effects(f, inst).before(live);
+            } else if !live.is_empty() {
+                *self.straddled.entry(self.origin(inst)).or_default() |= live;
+            }
+        }
     }
 
     /// Moves each frame setup and copy to a physical register in `block` down to the instruction that it prepares,

@@ -11,6 +11,7 @@ mod emit;
 mod example;
 mod find;
 mod pool;
+mod preserve;
 mod walk;
 
 pub use example::run_pattern_example;
@@ -18,13 +19,14 @@ pub use example::run_pattern_example;
 use std::sync::OnceLock;
 
 use super::banks::SelectBanks;
+use super::physical::Physical;
 use super::{Cause, Context, Failure, Observer, Pass};
 use crate::analysis::Analyses;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{
-    Function, Inst, Llt, MemAccess, ModuleInfo, Name, Operand, Position, Properties, Reg, Text,
+    Block, Function, Inst, Llt, MemAccess, ModuleInfo, Name, Operand, Position, Properties, Reg, Text,
 };
-use crate::rule::selection::{ClassId, InstructionSet};
+use crate::rule::selection::{ClassId, InstructionSet, Units};
 use crate::rule::{Editor, Matcher, Setting};
 use crate::text;
 
@@ -122,6 +124,9 @@ pub struct Selector<'a> {
     first_emitted: usize,
     /// Whether every reader of the root's results is selected. It is so but in unreachable code.
     readers_are_selected: bool,
+    physical: Physical<'a>,
+    /// The blocks that take physical registers from a predecessor, each with its units.
+    inherited: Vec<(Block, Units)>,
 
     /// The instruction that is being replaced.
     root: Inst,
@@ -192,6 +197,8 @@ impl Pass for Select {
             pool: pool::Pool::default(),
             first_emitted,
             readers_are_selected: false,
+            physical: Physical::of(set),
+            inherited: Vec::new(),
             root,
             position: Position::Before(root),
             location: Text::EMPTY,

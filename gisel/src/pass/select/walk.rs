@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Refusal, Selector};
 use crate::mir::{Block, Constraint, Function, Inst, Opcode, Operand, Position, Reg, RegMode, Traits};
-use crate::rule::selection::ClassId;
+use crate::rule::selection::{ClassId, Units};
 
 /// The most constants that may be made one for another.
 const MAX_DEPTH: usize = 32;
@@ -65,6 +65,7 @@ impl Selector<'_> {
             self.readers_are_selected = is_reachable;
             blocks.into_iter().try_for_each(|block| self.select_block(block))?;
         }
+        self.check_inherited()?;
         self.target.finish(self.f, self.first_emitted);
         self.commit_classes();
         Ok(())
@@ -108,10 +109,12 @@ impl Selector<'_> {
 
     fn select_block(&mut self, block: Block) -> Result<(), Refusal> {
         let mut next = self.f.last_inst(block);
+        let mut live = Units::empty();
         while let Some(inst) = next {
             let after = self.f.next_inst(inst);
             self.begin(inst, Position::Before(inst));
             let is_replaced = self.select_inst(inst, block).map_err(|refusal| refusal.at(inst))?;
+            live = self.pass_root(live, is_replaced).map_err(|refusal| refusal.at(inst))?;
             if !is_replaced && self.first_new == self.f.inst_capacity() {
                 next = self.f.previous_inst(inst);
                 continue;
@@ -123,6 +126,7 @@ impl Selector<'_> {
             self.report();
             next = first.map_or(self.f.last_inst(block), |first| self.f.previous_inst(first));
         }
+        self.enter_block(block, live);
         Ok(())
     }
 

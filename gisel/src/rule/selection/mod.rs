@@ -10,6 +10,7 @@ mod recipe;
 mod signature;
 mod specimen;
 mod table;
+mod units;
 
 #[doc(hidden)]
 pub use input::Input;
@@ -19,3 +20,4 @@ pub(crate) use program::{Instruction, Key, Node};
 pub(crate) use recipe::Recipe;
 pub use table::{ClassId, InstructionSet};
 pub(crate) use table::{Form, Kinds, Place};
+pub(crate) use units::Units;

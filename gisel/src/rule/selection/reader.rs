@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::signature::Signature;
 use super::table::{Callee, Class, ClassId, Form, InstructionSet, Kinds, Member, Place, TypeKey, Yield};
+use super::units::UnitTable;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::mir::{Flags, Llt, Name, Opcode};
 use crate::rule::{Fault, Term, TermKind, load};
@@ -11,9 +12,10 @@ use crate::rule::{Fault, Term, TermKind, load};
 type Read = fn(&mut InstructionSet, &Term) -> Result<(), Fault>;
 
 /// The kinds of record, in the order in which they are read: each may name those before it.
-const RECORDS: [(&str, Read); 7] = [
+const RECORDS: [(&str, Read); 8] = [
     ("Banks", InstructionSet::read_banks),
     ("Class", InstructionSet::read_class),
+    ("Unit", InstructionSet::read_unit),
     ("Constants", InstructionSet::read_constants),
     ("Native", InstructionSet::read_native),
     ("Matcher", InstructionSet::read_matcher),
@@ -48,6 +50,7 @@ impl InstructionSet {
             classes: Vec::new(),
             integer_classes: Vec::new(),
             registers: Default::default(),
+            units: UnitTable::default(),
             features: Vec::new(),
             forms: Vec::new(),
             families: Default::default(),
@@ -108,6 +111,20 @@ impl InstructionSet {
             u8::try_from(self.classes.len()).map_err(|_| record.fault("a table has at most 256 classes"))?;
         self.registers.extend(words(registers, &[])?.iter().map(|word| (Name::new(word), ClassId(id))));
         self.classes.push(class);
+        Ok(())
+    }
+
+    fn read_unit(&mut self, record: &Term) -> Result<(), Fault> {
+        let [each, registers] = record.fields(["for", "registers"])?;
+        let registers = required(record, registers, "registers")?;
+        for instance in instances(each)? {
+            if !self
+                .units
+                .add(words(Some(registers), &instance)?.iter().map(|word| Name::new(word)).collect())
+            {
+                return Err(record.fault(format!("a table has at most {} units", UnitTable::CAPACITY)));
+            }
+        }
         Ok(())
     }
 

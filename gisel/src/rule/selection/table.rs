@@ -7,6 +7,7 @@ use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use super::units::{UnitTable, Units};
 use crate::mir::{Features, Flags, Llt, Name, Opcode};
 
 /// A register class of one [`InstructionSet`].
@@ -190,6 +191,7 @@ pub struct InstructionSet {
     /// The class of each small size in the integer bank, where nearly all values are.
     pub(crate) integer_classes: Vec<Option<ClassId>>,
     pub(crate) registers: IndexMap<Name, ClassId, FxBuildHasher>,
+    pub(super) units: UnitTable,
     pub(crate) features: Vec<Name>,
     pub(crate) forms: Vec<Form>,
     pub(crate) families: IndexMap<Name, Vec<Member>, FxBuildHasher>,
@@ -207,6 +209,8 @@ pub struct InstructionSet {
 pub(super) struct Index {
     /// By the number of a name: the class that has it, and the class of the physical register that has it.
     named: Vec<[Option<ClassId>; 2]>,
+    /// The units of each physical register, likewise.
+    units: Vec<Units>,
     class_names: Box<[Option<Name>; 257]>,
     /// For each of [`Llt::COMMON`].
     homes: [Option<Home>; Llt::COMMON.len()],
@@ -252,6 +256,11 @@ impl InstructionSet {
         self.index().named.get(name.number() as usize)?[1]
     }
 
+    /// The units of each physical register, by the number of its name.
+    pub(crate) fn units_by_name(&self) -> &[Units] {
+        &self.index().units
+    }
+
     /// No name, and then that of each class.
     pub(crate) fn class_names(&self) -> &[Option<Name>; 257] {
         &self.index().class_names
@@ -270,7 +279,12 @@ impl InstructionSet {
             }
             let name = |index: usize| Some(self.classes.get(index.checked_sub(1)?)?.name);
             let homes = Llt::COMMON.map(|ty| self.home(ty));
-            Index { named, class_names: Box::new(std::array::from_fn(name)), homes }
+            Index {
+                named,
+                units: self.units.by_name(),
+                class_names: Box::new(std::array::from_fn(name)),
+                homes,
+            }
         })
     }
 

@@ -33,6 +33,9 @@ const FOREIGN_ATTRIBUTES: [(&str, &str); 4] = [
     ("no_caller_saved_registers", "every register saved"),
 ];
 
+/// Our passes put a phi's inputs at the ends of blocks, which an exception skips.
+pub(crate) const LANDING_PAD: &str = "a landing pad";
+
 /// The value of the `Code Model` flag for the small model.
 const SMALL: u64 = 1;
 
@@ -81,6 +84,12 @@ pub(crate) fn obstacle(module: &ModuleInfo, f: &Function) -> Option<String> {
         (
             module.has_calls_that_save_nothing && f.insts().any(|inst| f.opcode(inst) == OPCODES.frame_setup),
             "a call that may keep no register",
+        ),
+        (own.is_some_and(|own| own.has_landing_pad), LANDING_PAD),
+        (own.is_some_and(|own| own.has_must_tail), "a call that must be a jump"),
+        (
+            own.is_some_and(|own| own.has_float_va_arg),
+            "a `va_arg` of a float, which MIR takes for an integer",
         ),
         (has_flag("kcfi") && calls_indirectly(), "a type check before an indirect call"),
         (

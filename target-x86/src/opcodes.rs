@@ -13,6 +13,8 @@ pub(crate) struct Opcodes {
     pub(crate) call: Opcode,
     pub(crate) call_register: Opcode,
     pub(crate) call_memory: Opcode,
+    /// It stands around a call that may unwind to a landing pad, and at the pad.
+    pub(crate) unwind_label: Opcode,
     pub(crate) ret: Opcode,
     pub(crate) jump: Opcode,
     pub(crate) jump_register: Opcode,
@@ -26,6 +28,7 @@ pub(crate) static OPCODES: LazyLock<Opcodes> = LazyLock::new(|| Opcodes {
     call: Opcode::named("CALL64pcrel32"),
     call_register: Opcode::named("CALL64r"),
     call_memory: Opcode::named("CALL64m"),
+    unwind_label: Opcode::named("EH_LABEL"),
     ret: Opcode::named("RET"),
     jump: Opcode::named("TCRETURNdi64"),
     jump_register: Opcode::named("TCRETURNri64"),

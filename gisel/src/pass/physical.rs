@@ -62,19 +62,16 @@ impl<'a> Physical<'a> {
 /// Visits each physical register that `inst` writes or whose value it needs, with whether it writes it.
 #[inline(always)]
 fn each_register(f: &Function, inst: Inst, mut visit: impl FnMut(Name, bool)) {
-    if f.opcode(inst).has(Traits::DEBUG) {
+    if f.opcode(inst).has(Traits::DEBUG) || f.opcode(inst).is_phi() {
         return;
     }
-    for result in f.results(inst) {
-        if let Operand::Phys(register, _) = *result {
+    let results = f.result_count(inst);
+    for (index, operand) in f.operands(inst).iter().enumerate() {
+        let Operand::Phys(register, mode) = *operand else { continue };
+        if index < results || mode.flags.contains(RegFlags::DEF) {
             visit(register, true);
-        }
-    }
-    for arg in f.args(inst) {
-        if let Operand::Phys(register, mode) = *arg
-            && mode.flags & (RegFlags::DEF | RegFlags::UNDEF) != RegFlags::UNDEF
-        {
-            visit(register, mode.flags.contains(RegFlags::DEF));
+        } else if !mode.flags.contains(RegFlags::UNDEF) {
+            visit(register, false);
         }
     }
 }

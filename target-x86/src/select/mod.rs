@@ -19,6 +19,7 @@ use gisel::pass::select::{Native, Refusal, SelectionTarget, Selector};
 use gisel::rule::{Externs, Query, Value};
 
 use crate::X86;
+use crate::abi::LANDING_PAD;
 use crate::opcodes::OPCODES;
 
 /// The code behind each `Native` and `Address` record of the instruction table.
@@ -69,6 +70,8 @@ impl SelectionTarget for X86 {
             }
             opcode if opcode == OPCODES.ret => calls::jump_to_sibling(cx, inst),
             opcode if opcode == OPCODES.call_register => calls::call_through_memory(cx, inst),
+            // MIR without its IR has met no obstacle.
+            opcode if opcode == OPCODES.unwind_label => Err(Refusal::new(format!("it needs {LANDING_PAD}"))),
             _ => Ok(false),
         }
     }

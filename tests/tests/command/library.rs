@@ -20,6 +20,24 @@ fn only_a_pipeline_that_selects_refuses_another_abi() {
     Pipeline::new(&X86).passes(standard_pass("combine")).run(&mut f, &module).unwrap();
 }
 
+#[test]
+fn a_pipeline_refuses_what_only_the_ir_shows() {
+    let cases = [
+        ("%pad = landingpad { ptr, i32 } cleanup", "a landing pad"),
+        ("%same = musttail call i32 @f(ptr %list)", "a call that must be a jump"),
+        ("%next = va_arg ptr %list, double", "a `va_arg` of a float"),
+    ];
+    for (line, need) in cases {
+        let ir = format!("--- |\n  define i32 @f(ptr %list) {{\n    {line}\n    ret i32 0\n  }}\n...\n");
+        let module =
+            text::Module::new(Source::new("f.mir", ir + "---\nname: f\nbody: |\n  bb.0:\n    RET 0\n...\n"))
+                .unwrap();
+        let mut f = module.documents().next().unwrap().read().unwrap();
+        let failure = Pipeline::new(&X86).run(&mut f, module.info()).unwrap_err();
+        assert!(failure.to_string().contains(&format!("it needs {need}")), "{failure}");
+    }
+}
+
 /// The passes that have started.
 #[derive(Default, PartialEq, Debug)]
 struct Started(Vec<String>);

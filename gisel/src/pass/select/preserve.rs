@@ -4,7 +4,7 @@
 //! a division, say, which needs the register of the third argument.
 
 use super::{Refusal, Selector};
-use crate::mir::{Block, Function, Inst, Name, Position, Traits};
+use crate::mir::{Block, Inst, Name, Position, Traits};
 use crate::rule::selection::Units;
 use crate::semantics::linkage::{self, Role};
 
@@ -75,10 +75,10 @@ impl Selector<'_> {
         readers.first().map_or(Ok(()), |&register| Err(overwritten(register)))
     }
 
-    /// Notes what is `live` at the start of `block`, if a predecessor must supply it.
+    /// Notes what is `live` at the start of `block`, unless the caller supplies it.
     #[inline]
     pub(super) fn enter_block(&mut self, block: Block, live: Units) {
-        if !live.is_empty() && Some(block) != self.f.entry() && !is_landing_pad(self.f, block) {
+        if !live.is_empty() && Some(block) != self.f.entry() {
             self.inherited.push((block, live));
         }
     }
@@ -103,12 +103,6 @@ impl Selector<'_> {
             )))
         })
     }
-}
-
-/// Whether `block` gets its registers from the unwinder.
-fn is_landing_pad(f: &Function, block: Block) -> bool {
-    let attributes = f.text(f.block(block).label).rsplit_once('(');
-    attributes.is_some_and(|(_, list)| list.contains("landing-pad"))
 }
 
 fn overwritten(register: Name) -> Refusal {

@@ -7,6 +7,7 @@ mod forms;
 mod native;
 mod patterns;
 mod trial;
+mod undefined;
 mod vectors;
 mod written;
 
@@ -107,6 +108,14 @@ fn every_opcode_computes_what_the_interpreter_does() {
         assert!(generator.instruction(opcode), "no types suit {opcode}");
     };
     sweep("opcodes", |compiler, round| generated(compiler, (round, 9 * opcodes.len()), write));
+}
+
+#[test]
+fn an_undefined_operand_harms_no_other_value() {
+    let opcodes: Vec<Opcode> = pure_opcodes();
+    let write =
+        |generator: &mut Generator, index: usize| undefined::write(generator, opcodes[index % opcodes.len()]);
+    sweep("undefined", |compiler, round| generated(compiler, (round, 6 * opcodes.len()), write));
 }
 
 #[test]

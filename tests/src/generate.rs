@@ -35,6 +35,37 @@ pub fn pure_opcodes() -> Vec<Opcode> {
         .collect()
 }
 
+/// An instruction's types, its number of repeated operands, and its immediate.
+pub type Choice = (Types, usize, u32);
+
+/// Whether `opcode` has a meaning at `types` that the tests can compare.
+fn suits(opcode: Opcode, types: Types, pieces: usize) -> bool {
+    let info = opcode.info();
+    let too_large = types.iter().any(|ty| ty.size() > 2500);
+    let counts_fit =
+        !opcode.name().starts_with("G_CT") || types[1].width().unbounded_shr(types[0].width()) == 0;
+    let orders_fit = !opcode.name().ends_with("CMP") || info.kinds[0] == Kind::Bool || types[0].width() > 1;
+    let swaps_bytes = opcode != Opcode::G_BSWAP || types[0].width().is_multiple_of(16);
+    let reduces = !opcode.name().starts_with("G_VECREDUCE") || types.iter().any(|ty| ty.is_vector());
+    let shuffles = info.shape != Shape::SameElement || types[1].is_vector();
+    let has_pointers = types[..2].iter().any(|ty| ty.has_pointers());
+    let keeps_pointers =
+        !has_pointers || !matches!(info.shape, Shape::Bitcast | Shape::Merge | Shape::Unmerge);
+    // The C library has no routines for half, and rounding its result again may change the last bit.
+    let is_library =
+        ["POW", "FEXP", "LOG", "SIN", "COS", "TAN"].iter().any(|stem| opcode.name().contains(stem));
+    let rounds_once = !is_library || types[0].width() != 16;
+    rounds_once
+        && !too_large
+        && counts_fit
+        && orders_fit
+        && swaps_bytes
+        && reduces
+        && shuffles
+        && keeps_pointers
+        && opcode.check_types(&types, pieces).is_ok()
+}
+
 /// What an input's lanes should be.
 #[derive(Clone, Copy)]
 pub enum Content {
@@ -238,44 +269,29 @@ impl Generator {
         }
     }
 
-    /// Types that suit `opcode`, with its number of repeated operands and its immediate. They are the ones
-    /// that [`Self::instruction`] would have taken in place of this call.
-    pub fn choose(&mut self, opcode: Opcode) -> Option<(Types, usize, u32)> {
-        let info = opcode.info();
+    /// A choice that suits `opcode`: the one that [`Self::instruction`] would have made in place of this call.
+    pub fn choose(&mut self, opcode: Opcode) -> Option<Choice> {
         (0..200).find_map(|_| {
             let (types, pieces) = self.guess_types(opcode);
-            let too_large = types.iter().any(|ty| ty.size() > 2500);
-            let counts_fit =
-                !opcode.name().starts_with("G_CT") || types[1].width().unbounded_shr(types[0].width()) == 0;
-            let orders_fit =
-                !opcode.name().ends_with("CMP") || info.kinds[0] == Kind::Bool || types[0].width() > 1;
-            let swaps_bytes = opcode != Opcode::G_BSWAP || types[0].width().is_multiple_of(16);
-            let reduces = !opcode.name().starts_with("G_VECREDUCE") || types.iter().any(|ty| ty.is_vector());
-            let shuffles = info.shape != Shape::SameElement || types[1].is_vector();
-            let has_pointers = types[..2].iter().any(|ty| ty.has_pointers());
-            let keeps_pointers =
-                !has_pointers || !matches!(info.shape, Shape::Bitcast | Shape::Merge | Shape::Unmerge);
-            // The C library has no routines for half, and rounding its result again may change the last bit.
-            let is_library =
-                ["POW", "FEXP", "LOG", "SIN", "COS", "TAN"].iter().any(|stem| opcode.name().contains(stem));
-            let rounds_once = !is_library || types[0].width() != 16;
-            let fits = rounds_once
-                && !too_large
-                && counts_fit
-                && orders_fit
-                && swaps_bytes
-                && reduces
-                && shuffles
-                && keeps_pointers;
-            (fits && opcode.check_types(&types, pieces).is_ok()).then_some(())?;
-            let immediate = if info.uses.contains(&Slot::Imm) { self.immediate(opcode, types)? } else { 0 };
-            Some((types, pieces, immediate))
+            self.complete(opcode, types, pieces)
         })
+    }
+
+    /// The same for these `types` and `pieces`, if they suit `opcode`.
+    pub fn complete(&mut self, opcode: Opcode, types: Types, pieces: usize) -> Option<Choice> {
+        suits(opcode, types, pieces).then_some(())?;
+        let immediate =
+            if opcode.info().uses.contains(&Slot::Imm) { self.immediate(opcode, types)? } else { 0 };
+        Some((types, pieces, immediate))
     }
 
     /// Adds an `opcode` at some types, unless it finds none.
     pub fn instruction(&mut self, opcode: Opcode) -> bool {
-        let Some((types, pieces, immediate)) = self.choose(opcode) else { return false };
+        self.choose(opcode).map(|choice| self.add(opcode, choice)).is_some()
+    }
+
+    /// Adds an `opcode` as chosen.
+    pub fn add(&mut self, opcode: Opcode, (types, pieces, immediate): Choice) {
         let info = opcode.info();
         let repeats = |arity| if info.arity == arity { pieces } else { 1 };
         let mut args = Vec::new();
@@ -318,7 +334,6 @@ impl Generator {
         let results: Vec<Llt> = info.defs.repeat(repeats(Arity::RepeatDefs)).iter().map(result).collect();
         let first = self.define(&results, &format!("{opcode} {}", args.join(", ")));
         self.values.extend((first..).zip(results));
-        true
     }
 
     /// Adds a loop that exchanges two values some number of times.

@@ -3,6 +3,7 @@
 
 mod memory;
 mod native;
+mod pairs;
 mod scale;
 
 use std::collections::HashMap;
@@ -131,6 +132,14 @@ fn check_all(
     }
 }
 
+/// What is wrong, if [`check_all`] had this `outcome` on functions of `opcode`.
+fn complaint(opcode: Opcode, outcome: Result<usize, String>) -> Option<String> {
+    match outcome {
+        Ok(0) => Some(format!("==== {opcode}: nothing was compared")),
+        outcome => outcome.err().map(|problem| format!("==== {opcode}: {problem}")),
+    }
+}
+
 #[test]
 fn the_table_names_only_lowerings_that_exist() {
     for name in PIPELINE.table().unwrap().entries().filter_map(|(_, entry)| entry.lowering()) {
@@ -164,10 +173,7 @@ fn each_opcode_keeps_its_meaning_at_odd_types() {
             generator.instruction(opcode);
             generator.finish(usize::MAX)
         });
-        match outcome {
-            Ok(0) => Some(format!("==== {opcode}: nothing was compared")),
-            outcome => outcome.err().map(|problem| format!("==== {opcode}: {problem}")),
-        }
+        complaint(opcode, outcome)
     };
     let problems: Vec<String> = counted(&PIPELINE, |subject| {
         pure_opcodes().into_iter().filter_map(|opcode| problem(opcode, subject)).collect()

@@ -126,6 +126,15 @@ impl Legalizer<'_, '_> {
                 };
                 return Some(self.retype(inst, opcode, (index, ty), clamp, |_, _, value| value));
             }
+            // The bits of a pointer that are above its mask stay as they are.
+            (O::G_PTRMASK, 1, _) if !narrows => {
+                let fill = |this: &mut Self, mask| {
+                    let above = this.b.constant(ty, Bits::low_mask(width, old.width()).not());
+                    let mask = this.resize(O::G_ZEXT, width, mask);
+                    this.b.binary(O::G_OR, mask, above)
+                };
+                return Some(self.retype(inst, opcode, (index, ty), fill, |_, _, value| value));
+            }
             (O::G_FLDEXP | O::G_STRICT_FLDEXP | O::G_FPOWI | O::G_FFREXP, 1, _) | (O::G_PTR_ADD, 1, _) => {
                 O::G_SEXT
             }

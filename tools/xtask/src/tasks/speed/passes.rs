@@ -93,13 +93,17 @@ pub(super) fn pipeline(bench: &Bench, program: &Program) -> Result<()> {
     let ir = inputs::selected_by_llvm(&bench.gisel, program)?;
     let (mir, rules) = (inputs::translated(&ir)?, tempfile::NamedTempFile::with_suffix(".ron")?);
     std::fs::write(&rules, idle_rules())?;
-    let ([mut ours, mut loaded, mut theirs], mut instructions) = ([f64::MAX; 3], 0.0);
-    for _ in 0..bench.rounds {
+    let (mut best, mut theirs, mut instructions) = ([f64::MAX; 2], f64::MAX, 0.0);
+    let args: [&[&Path]; 2] = [&[], &[Path::new("--rules"), rules.path()]];
+    for round in 0..bench.rounds as usize {
         theirs = theirs.min(llvm_seconds(&ir, "instruction-select", &X86_PASSES)?);
-        let (seconds, count) = our_seconds(&mut bench.opt(&mir, 1))?;
-        (ours, instructions) = (ours.min(seconds), count);
-        loaded = loaded.min(our_seconds(bench.opt(&mir, 1).arg("--rules").arg(rules.path()))?.0);
+        // A run's time depends on what ran before it, so ours take turns to follow llc.
+        for side in [round % 2, 1 - round % 2] {
+            let (seconds, count) = our_seconds(bench.opt(&mir, 1).args(args[side]))?;
+            (best[side], instructions) = (best[side].min(seconds), count);
+        }
     }
+    let [ours, loaded] = best;
     report(program, "the pipeline", ours, "LLVM's x86 GlobalISel", theirs, instructions);
     report(program, "with 1,000 idle rules", loaded, "without", ours, instructions);
     Ok(())

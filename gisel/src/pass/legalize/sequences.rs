@@ -5,6 +5,7 @@ use cranelift_entity::EntitySet;
 use super::{Legalizer, Refusal, Role};
 use crate::mir::{Block, Inst, Opcode, Operand, Position, Traits};
 use crate::rule::selection::Units;
+use crate::semantics::linkage;
 
 impl Legalizer<'_, '_> {
     /// Makes sure that no physical register or call frame is live at `inst`, so that a call or a branch may
@@ -50,9 +51,9 @@ impl Legalizer<'_, '_> {
         }
     }
 
-    /// Moves each frame setup and copy to a physical register in `block` down to the instruction that it prepares,
-    /// and each copy from one up to the instruction that wrote it. Pins the instructions that had to move down with
-    /// them, because they use the frame's address.
+    /// Moves each frame setup, and each copy of a value or a number to a physical register, down to the instruction of
+    /// `block` that it prepares, and each copy from one up to the instruction that wrote it. Pins the instructions that
+    /// had to move down with them, because they use the frame's address.
     fn gather_call_sequences(&mut self, block: Block) {
         let (f, pinned) = (&mut *self.b.f, &mut self.pinned);
         let (mut preparing, mut writer) = (Vec::new(), None);
@@ -83,6 +84,9 @@ impl Legalizer<'_, '_> {
                     preparing.push(inst);
                 }
                 _ if is_physical(0) && !is_physical(1) => preparing.push(inst),
+                _ if is_lowered && matches!(linkage::role(f, inst), linkage::Role::MoveImmediate(..)) => {
+                    preparing.push(inst);
+                }
                 _ if preparing.is_empty() && (role == Role::ClosesFrame || is_physical(1)) => {
                     let place = writer.map_or(f.after_phis(block), |writer| f.after(writer));
                     if place != Position::Before(inst) {

@@ -39,7 +39,7 @@ pub fn pure_opcodes() -> Vec<Opcode> {
 pub type Choice = (Types, usize, u32);
 
 /// Whether `opcode` has a meaning at `types` that the tests can compare.
-fn suits(opcode: Opcode, types: Types, pieces: usize) -> bool {
+pub fn suits(opcode: Opcode, types: Types, pieces: usize) -> bool {
     let info = opcode.info();
     let too_large = types.iter().any(|ty| ty.size() > 2500);
     let counts_fit =
@@ -287,7 +287,9 @@ impl Generator {
 
     /// Adds an `opcode` at some types, unless it finds none.
     pub fn instruction(&mut self, opcode: Opcode) -> bool {
-        self.choose(opcode).map(|choice| self.add(opcode, choice)).is_some()
+        let Some(choice) = self.choose(opcode) else { return false };
+        self.add(opcode, choice);
+        true
     }
 
     /// Adds an `opcode` as chosen.

@@ -132,12 +132,19 @@ fn check_all(
     }
 }
 
-/// What is wrong, if [`check_all`] had this `outcome` on functions of `opcode`.
-fn complaint(opcode: Opcode, outcome: Result<usize, String>) -> Option<String> {
-    match outcome {
-        Ok(0) => Some(format!("==== {opcode}: nothing was compared")),
-        outcome => outcome.err().map(|problem| format!("==== {opcode}: {problem}")),
-    }
+/// Fails unless `check` passes for each of `opcodes`, and compares some function of each.
+fn check_each(
+    opcodes: impl IntoIterator<Item = Opcode>,
+    check: impl Fn(Opcode, &Subject) -> Result<usize, String>,
+) {
+    let problems: Vec<String> = counted(&PIPELINE, |subject| {
+        let problem = |opcode| match check(opcode, subject) {
+            Ok(0) => Some(format!("==== {opcode}: nothing was compared")),
+            outcome => outcome.err().map(|problem| format!("==== {opcode}: {problem}")),
+        };
+        opcodes.into_iter().filter_map(problem).collect()
+    });
+    assert!(problems.is_empty(), "{}", problems.join("\n"));
 }
 
 #[test]
@@ -168,17 +175,12 @@ fn seeds_for(opcode: Opcode) -> Vec<u64> {
 
 #[test]
 fn each_opcode_keeps_its_meaning_at_odd_types() {
-    let problem = |opcode, subject: &Subject| {
-        let outcome = check_all(seeds_for(opcode), subject, |generator, _| {
+    check_each(pure_opcodes(), |opcode, subject| {
+        check_all(seeds_for(opcode), subject, |generator, _| {
             generator.instruction(opcode);
             generator.finish(usize::MAX)
-        });
-        complaint(opcode, outcome)
-    };
-    let problems: Vec<String> = counted(&PIPELINE, |subject| {
-        pure_opcodes().into_iter().filter_map(|opcode| problem(opcode, subject)).collect()
+        })
     });
-    assert!(problems.is_empty(), "{}", problems.join("\n"));
 }
 
 /// Checks `pipeline` on `count` functions that each chain some of `opcodes`.

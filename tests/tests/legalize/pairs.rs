@@ -2,9 +2,9 @@
 //! the other, and random draws seldom meet the pair that shows it.
 
 use gisel::mir::{Llt, Opcode, Shape, Types};
-use gisel_tests::generate::{Generator, pure_opcodes};
+use gisel_tests::generate::{pure_opcodes, suits};
 
-use crate::{PIPELINE, check_all, complaint, counted, rounds};
+use crate::{check_all, check_each, rounds};
 
 const WIDTHS: [u32; 9] = [1, 8, 13, 16, 32, 48, 64, 80, 128];
 const LANES: [u32; 6] = [1, 2, 3, 4, 8, 16];
@@ -16,7 +16,7 @@ fn pairs(opcode: Opcode) -> Vec<Types> {
         for pair in elements().flat_map(|first| elements().map(move |second| [first, second])) {
             let mut types = Types::default();
             types[..2].copy_from_slice(&pair.map(|element| Llt::vector(lanes, element)));
-            all.extend(Generator::new(0).complete(opcode, types, 0).map(|_| types));
+            all.extend(suits(opcode, types, 0).then_some(types));
         }
     }
     all
@@ -29,19 +29,14 @@ fn each_pair_of_lane_types_keeps_its_meaning() {
         info.kinds.len() == 2
             && matches!(info.shape, Shape::Lanewise | Shape::Widening | Shape::Narrowing | Shape::Select)
     };
-    let problems: Vec<String> = counted(&PIPELINE, |subject| {
-        let problem = |opcode| {
-            let pairs = pairs(opcode);
-            // Three rounds give each pair each CPU level.
-            let seeds = (0..pairs.len() as u64 * rounds()).collect();
-            let outcome = check_all(seeds, subject, |generator, seed| {
-                let choice = generator.complete(opcode, pairs[(seed / rounds()) as usize], 0);
-                generator.add(opcode, choice.expect("the pair suited it before"));
-                generator.finish(usize::MAX)
-            });
-            complaint(opcode, outcome)
-        };
-        pure_opcodes().into_iter().filter(is_lanewise).filter_map(problem).collect()
+    check_each(pure_opcodes().into_iter().filter(is_lanewise), |opcode, subject| {
+        let pairs = pairs(opcode);
+        // Three rounds give each pair each CPU level.
+        let seeds = (0..pairs.len() as u64 * rounds()).collect();
+        check_all(seeds, subject, |generator, seed| {
+            let choice = generator.complete(opcode, pairs[(seed / rounds()) as usize], 0);
+            generator.add(opcode, choice.expect("the pair suits it"));
+            generator.finish(usize::MAX)
+        })
     });
-    assert!(problems.is_empty(), "{}", problems.join("\n"));
 }

@@ -35,7 +35,7 @@ pub fn place(g: &mut Generator, ty: Llt, content: Content) -> (usize, u32) {
     (offsets.into_iter().fold(address, |sum, offset| build(g, Llt::P0, "G_PTR_ADD", &[sum, offset])), align)
 }
 
-fn load(g: &mut Generator, ty: Llt, content: Content, manner: &str) -> usize {
+pub fn load(g: &mut Generator, ty: Llt, content: Content, manner: &str) -> usize {
     let (address, align) = place(g, ty, content);
     g.define(&[ty], &format!("G_LOAD %{address} :: ({manner}load ({ty}), align {align})"))
 }

@@ -4,6 +4,8 @@
 use gisel::mir::{Kind, Llt, Opcode};
 use gisel_tests::generate::{Content, Generator};
 
+use crate::forms;
+
 /// Adds an `opcode` that is offered an undefined operand, while a value of that type waits in a register.
 pub fn write(g: &mut Generator, opcode: Opcode) {
     let (widths, content): (&[u32], _) = if opcode.info().kinds.contains(&Kind::Float) {
@@ -12,8 +14,7 @@ pub fn write(g: &mut Generator, opcode: Opcode) {
         (&[1, 8, 16, 32, 64, 80, 128], Content::Integer)
     };
     let ty = Llt::vector(g.pick(&[1, 1, 1, 2, 4]), Llt::scalar(g.pick(widths)));
-    let address = g.input(ty, content, 1);
-    let bystander = g.define(&[ty], &format!("G_LOAD %{address} :: (volatile load ({ty}), align 1)"));
+    let bystander = forms::load(g, ty, content, "volatile ");
     let undefined = g.define(&[ty], "G_IMPLICIT_DEF");
     g.values.push((undefined, ty));
     // Where the opcode takes no such type, the undefined value is only stored.

@@ -1,11 +1,15 @@
 //! Mending what LLVM's translator gets wrong or leaves out. These are no rules: they must come before any that can be
 //! switched on or off, and they make the MIR mean what the IR does.
 
-use crate::mir::{Function, Inst, InstSpec, Llt, ModuleInfo, Opcode, Operand, Position, Properties, Reg};
+use crate::mir::{
+    Function, Inst, InstSpec, Llt, ModuleInfo, Opcode, Operand, Position, Properties, Referent, Reg,
+    StackObject, Text,
+};
 
 /// Readies `f` for the first pass.
 pub(super) fn translation(f: &mut Function, module: &ModuleInfo) {
     drop_unfounded_hints(f);
+    drop_nameless_lifetimes(f);
     let Some(own) = module.function(&f.header.name) else { return };
     // Without it, llc reuses the spill slot of a value that is needed only after a `longjmp`.
     if own.has_call_that_returns_twice {
@@ -33,6 +37,25 @@ fn drop_unfounded_hints(f: &mut Function) {
         f.set_opcode(hint, Opcode::COPY);
         f.set_operands(hint, &[result], &[value]);
     }
+}
+
+/// MIR text ties a stack object to its `alloca` by name, and llc crashes when it merges the slots of objects that have
+/// lost theirs. Its own passes make nameless ones, such as the buffers of a call to the atomic library. Without the marks
+/// of its lifetime, an object keeps a slot to itself.
+fn drop_nameless_lifetimes(f: &mut Function) {
+    const MARKS: [Opcode; 2] = [Opcode::LIFETIME_START, Opcode::LIFETIME_END];
+    let objects = &f.header.frame.objects;
+    let is_nameless = |object: &StackObject| object.name == Text::EMPTY;
+    if !objects.iter().any(is_nameless) || !MARKS.into_iter().any(|mark| f.may_have(mark)) {
+        return;
+    }
+    let names_one = |&operand: &Operand| match f.symbol(operand).map(|symbol| symbol.referent) {
+        Some(Referent::Stack(index)) => objects.get(index as usize).is_some_and(is_nameless),
+        _ => false,
+    };
+    let marks =
+        f.insts().filter(|&inst| MARKS.contains(&f.opcode(inst)) && f.args(inst).iter().any(names_one));
+    marks.collect::<Vec<_>>().into_iter().for_each(|mark| f.erase(mark));
 }
 
 /// If `branch` guards a jump table by comparing its truncated index with a truncated constant, the arguments of the

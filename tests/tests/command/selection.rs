@@ -38,6 +38,14 @@ fn variables_may_share_a_stack_slot() {
 }
 
 #[test]
+fn atomics_that_go_to_the_library_may_follow_one_another() {
+    for cpu in xtask::corpus::CPUS {
+        let args = ["--cpu", cpu, "--", "-w"];
+        assert_eq!(programs::run(&program("library-atomics.c"), &args, &["-latomic"]).unwrap(), "", "{cpu}");
+    }
+}
+
+#[test]
 fn frames_jumps_and_tables_work() {
     run_at_each_level("frames.c", &[]);
     run_at_each_level("frames.c", &["-fstack-clash-protection"]);

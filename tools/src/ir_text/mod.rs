@@ -42,7 +42,7 @@ pub(crate) fn drop_fastcc(ir: &str) -> String {
     out
 }
 
-/// Whether an `alloca` has only a number. MIR then can't name it, and stack colouring crashes.
+/// Whether an `alloca` has only a number. MIR then can't name it, and so it can't share a stack slot.
 pub(crate) fn has_unnamed_alloca(ir: &str) -> bool {
     memchr::memmem::find_iter(ir.as_bytes(), " = alloca ")
         .any(|at| ir[..at].trim_end_matches(|c: char| c.is_ascii_digit()).ends_with('%'))

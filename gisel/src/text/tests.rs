@@ -87,6 +87,21 @@ fn other_spellings_print_as_llvm_22_does() {
 }
 
 #[test]
+fn a_block_name_that_needs_quotes_gets_them() {
+    for (typed, printed) in [
+        (".a+b", r#" (%ir-block."a+b")"#),
+        (".a b (align 16)", r#" (%ir-block."a b", align 16)"#),
+        (r#".ö\"b""#, r#" (%ir-block."ö\5C\22b\22")"#),
+        (".a.b-c$ (align 16)", ".a.b-c$ (align 16)"),
+    ] {
+        for label in [typed, printed] {
+            let f = parse_function(&format!("bb.0{label}:\n  RET 0")).unwrap();
+            assert_eq!(print_body(&f), format!("bb.0{printed}:\n  RET 0\n"));
+        }
+    }
+}
+
+#[test]
 fn floats_keep_every_bit() {
     let mut random = fastrand::Rng::with_seed(2);
     for (name, format) in float::FORMATS {

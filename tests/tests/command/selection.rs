@@ -28,8 +28,16 @@ fn an_atomic_update_gives_the_flag_that_is_tested() {
 }
 
 #[test]
-fn blocks_and_locals_may_have_any_name() {
+fn blocks_locals_and_functions_may_have_any_name() {
     run_at_each_level("odd-names.ll", &[]);
+}
+
+#[test]
+fn llc_may_merge_the_comparisons_of_fields() {
+    let [mir, _] =
+        succeed(gisel("compile", &program("equal-fields.cpp")).args(["--emit", "generic-mir", "-o", "-"]));
+    assert!(mir.contains(".entry+"), "LLVM merged no blocks");
+    run_at_each_level("equal-fields.cpp", &[]);
 }
 
 #[test]

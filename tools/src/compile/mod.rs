@@ -91,8 +91,12 @@ impl Llvm {
 
     fn prepare(&mut self, ir: Vec<u8>) -> Result<String> {
         let mut ir = files::into_text(ir);
-        if ir_text::has_unnamed_alloca(&ir) {
-            ir = files::into_text(self.run("opt", &["-passes=instnamer", "-S"], &[ir])?);
+        let namers = [
+            (ir_text::has_unnamed_alloca(&ir), "-passes=instnamer"),
+            (ir_text::has_unnamed_function(&ir), "-passes=name-anon-globals"),
+        ];
+        for (_, namer) in namers.into_iter().filter(|&(is_needed, _)| is_needed) {
+            ir = files::into_text(self.run("opt", &[namer, "-S"], &[ir])?);
         }
         Ok(ir_text::drop_fastcc(&ir_text::unquote_locals(&ir)))
     }

@@ -48,6 +48,12 @@ pub(crate) fn has_unnamed_alloca(ir: &str) -> bool {
         .any(|at| ir[..at].trim_end_matches(|c: char| c.is_ascii_digit()).ends_with('%'))
 }
 
+/// Whether a function that is defined has only a number. MIR then can't say whose body is which.
+pub(crate) fn has_unnamed_function(ir: &str) -> bool {
+    let mut functions = ir.lines().filter(|line| line.starts_with("define ")).filter_map(callee);
+    functions.any(|(name, _)| name.trim_start_matches('@').starts_with(|c: char| c.is_ascii_digit()))
+}
+
 /// Renames the blocks, values and types whose names are in quotes. MIR spells a block's name and an `alloca`'s
 /// without them, and then can't read it back.
 pub(crate) fn unquote_locals(ir: &str) -> String {

@@ -1,9 +1,11 @@
 //! Blocks and instructions.
 
+use std::borrow::Cow;
+
 use super::{Reader, Result};
 use crate::diagnostic::Span;
 use crate::mir::{Block, Flags, InstSpec, Opcode, Position, Successor, Text};
-use crate::text::cursor::Cursor;
+use crate::text::cursor::{Cursor, is_word};
 use crate::text::syntax::{self, REG_FLAGS};
 
 /// The words that start an item after an instruction's operands, other than `debug-location`.
@@ -25,6 +27,18 @@ const DUMP_HEADINGS: [&str; 4] = ["Frame Objects:", "Jump Tables:", "Constant Po
 #[inline]
 pub(super) fn ends_item(byte: u8, next: u8) -> bool {
     byte == b',' || byte == b':' && next == b':' || byte == b'#'
+}
+
+/// What follows a block's number, in a form that llc can read. It prints any name there without quotes, and its own
+/// passes make names that need them, such as `entry+next` for merged comparisons.
+fn legible(label: &str) -> Cow<'_, str> {
+    let (name, attributes) = label.split_once('(').unwrap_or((label, ")"));
+    let Some(name) = name.trim_ascii_end().strip_prefix('.').filter(|name| !is_word(name)) else {
+        return label.into();
+    };
+    let name = name.replace('\\', "\\5C").replace('"', "\\22");
+    let separator = if attributes.trim_ascii_start().starts_with(')') { "" } else { ", " };
+    format!(" (%ir-block.\"{name}\"{separator}{attributes}").into()
 }
 
 impl Reader<'_> {
@@ -82,7 +96,7 @@ impl Reader<'_> {
             return Err(self.cursor.error_since(start, format!("`bb.{number}` is defined twice")));
         }
         let label = self.cursor.balanced(|byte, _| byte == b':')?;
-        self.f.block_mut(block).label = self.f.add_text(label);
+        self.f.block_mut(block).label = self.f.add_text(&legible(label));
         self.f.place_block(block, None);
         self.cursor.expect(b':').map(|()| block)
     }

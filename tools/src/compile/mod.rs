@@ -25,6 +25,8 @@ const LLC_FLAGS: [&str; 6] =
     ["-O2", "-relocation-model=pic", "-global-isel", "-global-isel-abort=0", "-o", "-"];
 /// The flag that makes it write generic MIR.
 const TRANSLATE: &str = "-stop-after=irtranslator";
+/// The options `-fNAME` that clang hands to its own back end, and so leaves out of the IR. `llc` knows each as `-NAME`.
+const BACK_END_OPTIONS: [&str; 3] = ["function-sections", "data-sections", "stack-size-section"];
 
 /// LLVM's programs, as the user wants them run.
 #[derive(clap::Args)]
@@ -38,6 +40,9 @@ pub(crate) struct Llvm {
     parts: Option<NonZeroUsize>,
     #[command(flatten)]
     limits: Limits,
+    /// Those of [`BACK_END_OPTIONS`] that clang was given, as flags of `llc`.
+    #[arg(skip)]
+    back_end_flags: Vec<String>,
     /// What they said without failing.
     #[arg(skip)]
     pub(crate) remarks: String,
@@ -72,6 +77,12 @@ impl Llvm {
 
     /// The IR of a C or C++ file. The user's `flags` come last, and so win.
     pub(crate) fn clang(&mut self, file: &Path, cpu: Option<&str>, flags: &[OsString]) -> Result<String> {
+        let is_on = |name: &&str| {
+            let last = |prefix| flags.iter().rposition(|flag| *flag == *format!("{prefix}{name}"));
+            last("-f") > last("-fno-")
+        };
+        self.back_end_flags =
+            BACK_END_OPTIONS.into_iter().filter(is_on).map(|name| format!("-{name}")).collect();
         let mut args: Vec<OsString> = ["-O2", "-fPIC"].map(Into::into).into();
         args.extend(cpu.map(|cpu| format!("-march={cpu}").into()));
         args.extend_from_slice(flags);
@@ -98,7 +109,7 @@ impl Llvm {
         for (_, namer) in namers.into_iter().filter(|&(is_needed, _)| is_needed) {
             ir = files::into_text(self.run("opt", &[namer, "-S"], &[ir])?);
         }
-        Ok(ir_text::drop_fastcc(&ir_text::unquote_locals(&ir)))
+        Ok(ir_text::drop_fastcc(&ir_text::unwrap_callees(&ir_text::unquote_locals(&ir))))
     }
 
     /// The generic MIR of `ir`.
@@ -146,6 +157,8 @@ impl Llvm {
         let mut args =
             [&LLC_FLAGS[..], &["-x=mir", "-start-after=instruction-select", "-filetype", file_type]].concat();
         args.extend(verify.then_some("-verify-machineinstrs"));
+        let args: Vec<String> =
+            args.into_iter().map(String::from).chain(self.back_end_flags.clone()).collect();
         self.run("llc", &args, mir)
     }
 }

@@ -42,6 +42,25 @@ pub(crate) fn drop_fastcc(ir: &str) -> String {
     out
 }
 
+/// Makes each call through `dso_local_equivalent` or `no_cfi` a plain one. Both only choose among the addresses of a
+/// function, and the translator crashes on such a call.
+pub(crate) fn unwrap_callees(ir: &str) -> String {
+    let mut out = String::with_capacity(ir.len());
+    for line in ir.split_inclusive('\n') {
+        let wrapper = [" dso_local_equivalent @", " no_cfi @"].into_iter().find_map(|wrapper| {
+            let at = keyword(line, wrapper)?;
+            let (name, end) = callee(line)?;
+            let sigil = at + wrapper.len() - 1;
+            (sigil == end - name.len()).then_some((at, sigil))
+        });
+        match wrapper {
+            Some((at, sigil)) => out.extend([&line[..=at], &line[sigil..]]),
+            None => out.push_str(line),
+        }
+    }
+    out
+}
+
 /// Whether an `alloca` has only a number. MIR then can't name it, and so it can't share a stack slot.
 pub(crate) fn has_unnamed_alloca(ir: &str) -> bool {
     memchr::memmem::find_iter(ir.as_bytes(), " = alloca ")
@@ -162,6 +181,20 @@ define internal fastcc void @tied() {
   musttail call fastcc void %pointer()
 "#;
         assert_eq!(drop_fastcc(&ir.replace("FASTCC", "fastcc")), ir.replace("FASTCC ", ""));
+    }
+
+    #[test]
+    fn only_a_callee_loses_its_wrapper() {
+        let ir = r#"@text = constant [20 x i8] c"call void no_cfi @f()"
+  call void <dso_local_equivalent >@f(ptr dso_local_equivalent @f)
+  %a = invoke i8 (...) <no_cfi >@"g h"() to label %b unwind label %c
+  call void @f(ptr no_cfi @f)
+  call void %p(ptr no_cfi @f)
+"#;
+        assert_eq!(
+            unwrap_callees(&ir.replace(['<', '>'], "")),
+            ir.split(['<', '>']).step_by(2).collect::<String>()
+        );
     }
 
     #[test]

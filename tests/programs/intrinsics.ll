@@ -36,6 +36,7 @@ define void @vectors(<4 x i32> %v, i64 %n, double %d) noinline {
   %sum = add i64 %bits, %offset
   call void @show(i64 %sum)
   call void @llvm.clear_cache(ptr @table, ptr @format)
+  call void @llvm.donothing()
   ret void
 }
 

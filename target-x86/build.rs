@@ -4,7 +4,7 @@ use std::path::Path;
 
 use gisel::diagnostic::Diagnostic;
 use gisel::rule::selection::InstructionSet;
-use gisel::rule::{precompile_folders, read_sources};
+use gisel::rule::{find_files, precompile_folders, read_sources};
 
 fn instructions() -> Result<InstructionSet, Diagnostic> {
     println!("cargo::rerun-if-changed=instructions");
@@ -15,10 +15,17 @@ fn instructions() -> Result<InstructionSet, Diagnostic> {
     Ok(table)
 }
 
+/// The files are those that `--legality` finds in the folder, so a copy of it means the same.
+fn legality() -> Result<(), Diagnostic> {
+    println!("cargo::rerun-if-changed=legality");
+    let files = find_files(Path::new("legality"), &["ron"])?;
+    let names: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+    gisel::legality::precompile_files("target-x86", &names);
+    Ok(())
+}
+
 fn main() {
-    let table = ["types", "vector", "shapes", "integer", "float", "memory"];
-    gisel::legality::precompile_files("target-x86", &table.map(|name| format!("legality/{name}.ron")));
-    match instructions() {
+    match legality().and_then(|()| instructions()) {
         Ok(table) => precompile_folders("target-x86", &["combine", "lower", "patterns"], Some(&table)),
         Err(error) => {
             eprintln!("{error}");

@@ -38,6 +38,8 @@ struct File<'a> {
     #[serde(rename = "version")]
     _version: IgnoredAny,
     #[serde(default, borrow)]
+    order: Option<Raw<'a>>,
+    #[serde(default, borrow)]
     machine: Option<Raw<'a>>,
     #[serde(default, borrow, deserialize_with = "pairs")]
     sets: Vec<(Raw<'a>, Raw<'a>)>,
@@ -131,9 +133,17 @@ pub(super) fn table(sources: &[Arc<Source>]) -> Result<Contents, Diagnostic> {
         let id = reader.add(set);
         reader.names.insert(name, id);
     }
+    let mut files = Vec::new();
     for source in sources {
         reader.source = source;
-        reader.file()?;
+        let file = reader.open()?;
+        let order: i32 = file.order.map_or(Ok(0), |order| reader.read(text(order)))?;
+        files.push((order, source, file));
+    }
+    files.sort_by_key(|&(order, ..)| order);
+    for (_, source, file) in files {
+        reader.source = source;
+        reader.file(file)?;
         reader.table.sources.push(Arc::clone(source));
     }
     // Any of the files may be the one that describes the machine.
@@ -163,7 +173,7 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn file(&mut self) -> Result<(), Diagnostic> {
+    fn open(&self) -> Result<File<'a>, Diagnostic> {
         let whole = self.source.text();
         if ron::Deserializer::from_str(whole).is_ok_and(|ron| ron.remainder().is_empty()) {
             let help = format!("`Table(version: {VERSION})` is a table without rows");
@@ -174,7 +184,10 @@ impl<'a> Reader<'a> {
         if self.read::<u32>(version)? != VERSION {
             return Err(self.error(version, format!("this release reads only version {VERSION} tables")));
         }
-        let file: File = self.read(whole)?;
+        self.read(whole)
+    }
+
+    fn file(&mut self, file: File<'a>) -> Result<(), Diagnostic> {
         if let Some(machine) = file.machine {
             self.machine(text(machine))?;
         }

@@ -61,7 +61,8 @@ pub(super) struct Contents {
 pub struct Table(pub(super) Arc<Contents>);
 
 impl Table {
-    /// Reads a table from its files. Earlier files' rows are tried first, and later files may use their sets.
+    /// Reads a table from its files, by their `order` fields and then as they are given. Earlier files' rows are
+    /// tried first, and later files may use their sets.
     ///
     /// # Errors
     /// The first fault in a file, with its position.

@@ -75,6 +75,23 @@ fn a_later_file_may_give_the_width_of_pointers() {
 }
 
 #[test]
+fn files_are_read_by_their_order_and_then_as_given() {
+    let file = |fields: &str, action: &str| {
+        let rows = format!("groups: [(for: [G_ADD], rows: [(types: [int], do: {action})])]");
+        Source::new(action, format!("(version: 1, {fields} {rows})"))
+    };
+    let table = Table::parse(&[
+        file("order: 1,", "Libcall"),
+        file("", "Unroll"),
+        file("order: 0,", "Legal"),
+        file("order: -1, sets: {int: s32},", "Widen(0, s64)"),
+    ])
+    .unwrap();
+    let files: Vec<_> = table.rows(Opcode::G_ADD).iter().map(|&row| table.place(row).0.name()).collect();
+    assert_eq!(files, ["Widen(0, s64)", "Unroll", "Legal", "Libcall"]);
+}
+
+#[test]
 fn answers_stay_right_once_the_memo_is_full() {
     let legality = parse(TABLE).for_features(&Features::default());
     for width in (1..10_000).chain(1..100).rev() {
@@ -87,6 +104,7 @@ fn answers_stay_right_once_the_memo_is_full() {
 fn a_fault_is_reported_at_its_place() {
     for (right, wrong, place, message) in [
         ("version: 1,", "version: 2, more: 1,", "t.ron:2:14", "only version 1"),
+        ("version: 1,", "version: 1, order: last,", "t.ron:2:24", "integer"),
         ("width: 8", "width: 0", "t.ron:3:14", "1 to 128 bits"),
         ("vec: [", "int: [", "t.ron:6:9", "already a set"),
         ("G_ADD", "G_ADDD", "t.ron:9:16", "did you mean `G_ADD`?"),

@@ -19,7 +19,7 @@ fn instructions() -> Result<InstructionSet, Diagnostic> {
 fn legality() -> Result<(), Diagnostic> {
     println!("cargo::rerun-if-changed=legality");
     let files = find_files(Path::new("legality"), &["ron"])?;
-    let names: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+    let names: Vec<_> = files.iter().map(|file| file.to_string_lossy().replace('\\', "/")).collect();
     gisel::legality::precompile_files("target-x86", &names);
     Ok(())
 }

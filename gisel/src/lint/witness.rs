@@ -113,7 +113,7 @@ impl<'r> Sampler<'r> {
                         *trial[class(var)].get_or_insert_with(|| self.draw_type(kind, &known));
                 }
                 node.opcode
-                    .check_types(&types, node.results.len().max(node.args.len()))
+                    .verify_types(&types, node.results.len().max(node.args.len()))
                     .is_ok()
                     .then_some(trial)
             })?;

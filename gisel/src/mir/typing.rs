@@ -165,6 +165,56 @@ impl Opcode {
         };
         if holds { Ok(()) } else { Err(TypeError::Shape(requirement)) }
     }
+
+    /// Checks the types as [`Self::check_types`] does, and then what the opcode table can't say of them. The
+    /// verifier accepts just these.
+    #[inline]
+    pub(crate) fn verify_types(self, types: &Types, pieces: usize) -> Result<(), TypeError> {
+        self.check_types(types, pieces)?;
+        let info = self.info();
+        let is_single = |(&kind, ty): (&Kind, &Llt)| kind != Kind::Pointer || ty.is_pointer();
+        if info.shape != Shape::Lanewise && !info.kinds.iter().zip(types).all(is_single) {
+            return Err(TypeError::Shape("it needs one pointer, not a vector of them"));
+        }
+        let [result, source, third] = *types;
+        let (holds, requirement) = match self {
+            Opcode::G_CONSTANT | Opcode::G_FCONSTANT | Opcode::G_VSCALE => {
+                (!result.is_vector(), "its result can't be a vector")
+            }
+            Opcode::G_BRCOND => (result.is_scalar(), "its condition must be a scalar"),
+            Opcode::G_BSWAP => (result.width().is_multiple_of(8), "it needs a whole number of bytes"),
+            Opcode::G_SCMP | Opcode::G_UCMP => (result.width() > 1, "its result needs at least 2 bits"),
+            Opcode::G_INSERT_SUBVECTOR => {
+                (result.is_scalable() || !source.is_scalable(), "a fixed vector has no scalable part")
+            }
+            Opcode::G_EXTRACT_SUBVECTOR => {
+                (source.is_scalable() || !result.is_scalable(), "a fixed vector has no scalable part")
+            }
+            Opcode::G_SPLAT_VECTOR => (
+                source == result.element() || source.is_scalar() && source.width() > result.width(),
+                "its operand must be the element, or a wider scalar",
+            ),
+            Opcode::G_VECTOR_COMPRESS => {
+                (source.same_lanes(result), "its mask must have the lanes of the result")
+            }
+            Opcode::G_BUILD_VECTOR | Opcode::G_BUILD_VECTOR_TRUNC => {
+                (!result.is_scalable(), "its result can't be scalable")
+            }
+            Opcode::G_BITCAST | Opcode::G_CONCAT_VECTORS | Opcode::G_UNMERGE_VALUES => {
+                (result.is_scalable() == source.is_scalable(), "it can't mix scalable and fixed types")
+            }
+            Opcode::G_VECREDUCE_SEQ_FADD | Opcode::G_VECREDUCE_SEQ_FMUL => (
+                result == source && result == third.element(),
+                "its result and start must be one lane of the vector",
+            ),
+            _ if info.shape == Shape::Free && self.name().starts_with("G_VECREDUCE") => (
+                result.is_scalar() && result.width() >= source.width(),
+                "its result must be a scalar that holds one lane",
+            ),
+            _ => return Ok(()),
+        };
+        if holds { Ok(()) } else { Err(TypeError::Shape(requirement)) }
+    }
 }
 
 #[cfg(test)]

@@ -278,7 +278,7 @@ impl<D: Domain> Instruction<D> {
         }
         let pieces = if info.arity == Arity::RepeatDefs { results.len() } else { self.args.len() };
         self.opcode
-            .check_types(&self.types, pieces)
+            .verify_types(&self.types, pieces)
             .map_err(|error| Obstacle::IllTyped(self.opcode, error))?;
         let in_range = self.args.iter().enumerate().all(|(index, arg)| match (arg, info.use_slot(index)) {
             (PlannedArg::Imm(value), _) => self.opcode.accepts_immediate(&self.types, *value),

@@ -2,31 +2,25 @@
 //! memory operands. The operands are already known to be those of the table's row.
 
 use super::{Check, require};
-use crate::mir::{Function, Inst, Kind, Llt, MemFlags, Opcode, Operand, Referent, Shape, Traits, Types};
+use crate::mir::{Function, Inst, Llt, MemFlags, Opcode, Operand, Referent, Traits, Types};
 
 #[inline]
 pub(super) fn check(f: &Function, inst: Inst, types: &Types) -> Check {
     let (opcode, args) = (f.opcode(inst), f.args(inst));
     let info = opcode.info();
     let [result, source, _] = *types;
-    let (width, last) = (i64::from(result.width()), args.last().copied());
+    let last = args.last().copied();
     let imm = last.and_then(Operand::imm).unwrap_or(0);
     let in_range = || match opcode.immediates(types) {
         range if range.contains(&imm) => Ok(()),
         range if range.is_empty() => Err("no immediate is valid for these types".to_owned()),
         range => Err(format!("its immediate must be from {} to {}", range.start(), range.end())),
     };
-    if info.shape != Shape::Lanewise || args.is_empty() {
-        for (_, ty) in info.kinds.iter().zip(types).filter(|entry| *entry.0 == Kind::Pointer) {
-            require(ty.is_pointer(), "it needs one pointer, not a vector of them")?;
-        }
-    }
     match opcode {
         _ if info.traits.intersects(Traits::LOADS | Traits::STORES) => accesses(f, inst, types),
         Opcode::G_CONSTANT | Opcode::G_FCONSTANT | Opcode::G_VSCALE | Opcode::G_STEP_VECTOR => {
             let fits = matches!(last, Some(Operand::Int(bits) | Operand::Float(_, bits)) if bits.width() == result.width());
-            require(fits, "the constant must be as wide as the result")?;
-            require(opcode == Opcode::G_STEP_VECTOR || !result.is_vector(), "its result can't be a vector")
+            require(fits, "the constant must be as wide as the result")
         }
         Opcode::G_FRAME_INDEX
         | Opcode::G_GLOBAL_VALUE
@@ -34,7 +28,6 @@ pub(super) fn check(f: &Function, inst: Inst, types: &Types) -> Check {
         | Opcode::G_BLOCK_ADDR
         | Opcode::G_JUMP_TABLE => referent(f, opcode, args[0]),
         Opcode::G_BRJT => referent(f, Opcode::G_JUMP_TABLE, args[1]),
-        Opcode::G_BRCOND => require(result.is_scalar(), "its condition must be a scalar"),
         Opcode::G_ASSERT_ALIGN => {
             require(imm > 0 && imm.count_ones() == 1, "its alignment must be a power of two")
         }
@@ -43,14 +36,6 @@ pub(super) fn check(f: &Function, inst: Inst, types: &Types) -> Check {
         }
         Opcode::G_FENCE => {
             require(matches!(args[0], Operand::Imm(0..=7)), "its ordering must be from 0 to 7")
-        }
-        Opcode::G_BSWAP => require(width % 8 == 0, "it needs a whole number of bytes"),
-        Opcode::G_SCMP | Opcode::G_UCMP => require(width > 1, "its result needs at least 2 bits"),
-        Opcode::G_EXTRACT_SUBVECTOR | Opcode::G_INSERT_SUBVECTOR => {
-            let (whole, part) =
-                if opcode == Opcode::G_INSERT_SUBVECTOR { (result, source) } else { (source, result) };
-            require(whole.is_scalable() || !part.is_scalable(), "a fixed vector has no scalable part")?;
-            in_range()
         }
         Opcode::G_SHUFFLE_VECTOR => {
             let Some(Operand::Mask(mask)) = last else { return Ok(()) };
@@ -63,27 +48,6 @@ pub(super) fn check(f: &Function, inst: Inst, types: &Types) -> Check {
                 "its mask names a lane that neither operand has",
             )
         }
-        Opcode::G_SPLAT_VECTOR => require(
-            source == result.element() || source.is_scalar() && source.width() > result.width(),
-            "its operand must be the element, or a wider scalar",
-        ),
-        Opcode::G_VECTOR_COMPRESS => {
-            require(source.same_lanes(result), "its mask must have the lanes of the result")
-        }
-        Opcode::G_BUILD_VECTOR | Opcode::G_BUILD_VECTOR_TRUNC => {
-            require(!result.is_scalable(), "its result can't be scalable")
-        }
-        Opcode::G_BITCAST | Opcode::G_CONCAT_VECTORS | Opcode::G_UNMERGE_VALUES => {
-            require(result.is_scalable() == source.is_scalable(), "it can't mix scalable and fixed types")
-        }
-        Opcode::G_VECREDUCE_SEQ_FADD | Opcode::G_VECREDUCE_SEQ_FMUL => require(
-            result == source && result == types[2].element(),
-            "its result and start must be one lane of the vector",
-        ),
-        _ if info.shape == Shape::Free && opcode.name().starts_with("G_VECREDUCE") => require(
-            result.is_scalar() && result.width() >= source.width(),
-            "its result must be a scalar that holds one lane",
-        ),
         _ if matches!(last, Some(Operand::Imm(_))) => in_range(),
         _ => Ok(()),
     }

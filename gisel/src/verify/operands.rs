@@ -38,7 +38,7 @@ pub(super) fn check(f: &Function, inst: Inst) -> Check {
         fill(f, info.use_slot(index), arg, &mut types)
             .map_err(|fault| format!("argument {} {fault}", index + 1))?;
     }
-    opcode.check_types(&types, f.pieces(inst)).map_err(|error| error.to_string())?;
+    opcode.verify_types(&types, f.pieces(inst)).map_err(|error| error.to_string())?;
     limits::check(f, inst, &types)
 }
 

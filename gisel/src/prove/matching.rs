@@ -44,6 +44,22 @@ impl Forks {
         options.get(self.trail[self.depth - 1].0).cloned()
     }
 
+    /// A mask of `length` lanes for two vectors of `lanes` each.
+    fn pick_mask(&mut self, length: u32, lanes: u32) -> Option<Vec<Option<u32>>> {
+        let sources: Vec<Option<u32>> = (0..2 * lanes).map(Some).chain([None]).collect();
+        let mut mask: Vec<_> = (0..length).map(|_| self.pick(&sources)).collect::<Option<_>>()?;
+        // Rules are about regular masks, which chance seldom gives, and go wrong on one that is a lane off.
+        if let Some(rng) = &mut self.sampler
+            && let Some(step) = rng.choice([Some(1), Some(1), Some(0), Some(2), Some(2 * lanes - 1), None])?
+        {
+            let (start, odd) = (rng.choice([0, 0, lanes / 2, lanes - 1, lanes])?, rng.u32(..=length));
+            for lane in (0..length).filter(|&lane| lane != odd) {
+                mask[lane as usize] = Some((start + lane * step) % (2 * lanes));
+            }
+        }
+        Some(mask)
+    }
+
     /// Moves to the next path, if there is one.
     pub fn advance(&mut self) -> bool {
         self.count += 1;
@@ -217,11 +233,13 @@ impl Environment<Terms> for Match<'_> {
             return Some(mask.clone());
         }
         if !self.masks.contains_key(&var) {
-            let lanes: Vec<Option<u32>> = (0..2 * source.lanes()).map(Some).chain([None]).collect();
-            let mask = (0..result.lanes()).map(|_| self.forks.pick(&lanes)).collect::<Option<_>>()?;
-            self.masks.insert(var, mask);
+            self.masks.insert(var, self.forks.pick_mask(result.lanes(), source.lanes())?);
         }
         self.masks.get(&var).cloned()
+    }
+
+    fn mask_length(&mut self, var: Var) -> Option<u32> {
+        Some(self.users(var).first()?.1[0].lanes())
     }
 
     fn operand(&mut self, _: Var) -> Option<Value> {
@@ -238,8 +256,9 @@ impl Environment<Terms> for Match<'_> {
         if !self.accesses.contains_key(&id) {
             let node = self.rule.pattern.node(id);
             let ty = self.types(node)[0];
-            let narrower =
-                [1, 8, 13, 16, 32, 64].into_iter().filter(|&width| width < ty.width() && !ty.has_pointers());
+            let narrower = [1, 8, 13, 16, 24, 32, 64, 96]
+                .into_iter()
+                .filter(|&width| width < ty.width() && !ty.has_pointers());
             let whole = matches!(node.opcode, Opcode::G_LOAD | Opcode::G_STORE).then_some(ty);
             let types: Vec<Llt> =
                 whole.into_iter().chain(narrower.map(|width| ty.with_width(width))).collect();

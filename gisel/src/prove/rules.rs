@@ -9,14 +9,12 @@ use super::formula::{Role, Tape, Term, Terms};
 use super::matching::{Forks, Match};
 use super::samples::Sampler;
 use super::satisfy::{Oracle, Satisfiable, enumerate};
-use super::typing::{Cover, Typing, typings};
+use super::typing::{Cover, Palette, Typing, typings};
 use super::{Prover, Report, Verdict};
 use crate::rule::{Action, Case, Rewrite, Rule, RuleKind};
 use crate::semantics::{Arithmetic, Domain};
 
 const FLOAT_WIDTHS: [u32; 3] = [16, 32, 64];
-/// Where to look for a case that fires at none of the usual widths.
-const RARE_WIDTHS: [u32; 13] = [8, 9, 12, 16, 24, 32, 48, 64, 80, 96, 128, 256, 512];
 /// The most paths that are followed at one typing.
 const MAX_PATHS: usize = 17_000;
 /// The same without a solver.
@@ -26,19 +24,48 @@ const SAMPLED_PATHS: usize = 24;
 const HASTY_PATHS: usize = 3;
 /// A hasty tester's widths: some whose values can be exhausted, and some where boundary values are tried.
 const HASTY_WIDTHS: [u32; 6] = [1, 2, 3, 8, 32, 64];
+/// Integer widths that are only tested: whole bytes that are no power of two, and more bits than a byte can count.
+const TESTED_WIDTHS: [u32; 3] = [24, 48, 256];
+/// The bits in the largest vector that is tested, and in a hasty tester's.
+const TESTED_VECTOR_SIZE: u32 = 256;
+const HASTY_VECTOR_SIZE: u32 = 128;
 /// The most paths in a row on which a case may fail to fire, before the other typings of that width are
 /// passed over.
 const MAX_MISSES: usize = 2000;
 
+/// How far a typing is checked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effort {
+    /// As far as the prover can.
+    Full,
+    /// On a sample of paths and values, without the solver. That can refute, but not prove.
+    Spot,
+}
+
 /// What is known of one case so far.
-#[derive(Default)]
 struct Progress {
+    cover: Cover,
     /// Whether values were seen on which it fires, and whether some path might have such values.
     fires: bool,
     may_fire: bool,
     fires_from_3_bits: bool,
     /// The first width that was not settled, and why.
     undecided: Option<(u32, String)>,
+}
+
+impl Progress {
+    fn new(rule: &Rule) -> Progress {
+        let cover = Cover::new(rule);
+        Progress { cover, fires: false, may_fire: false, fires_from_3_bits: false, undecided: None }
+    }
+
+    fn is_vacuous(&self) -> bool {
+        !self.fires && !self.may_fire
+    }
+
+    fn give_up(&mut self, typing: &Typing, why: &str) {
+        self.undecided.get_or_insert_with(|| (typing.width(), format!("{why} at {}", typing.describe())));
+    }
 }
 
 struct Checker<'a> {
@@ -62,20 +89,31 @@ impl Checker<'_> {
         if rule.kind == RuleKind::Pattern {
             return Err(selects());
         }
-        let usual = match widths {
-            Some(widths) => typings(rule, widths, widths),
-            None if self.prover.is_hasty => typings(rule, &HASTY_WIDTHS, &HASTY_WIDTHS),
-            None => typings(rule, &Prover::WIDTHS, &FLOAT_WIDTHS),
+        let (usual, further) = match widths {
+            Some(widths) => (Palette::usual(rule, widths, widths), None),
+            None if self.prover.is_hasty => (
+                Palette::usual(rule, &HASTY_WIDTHS, &HASTY_WIDTHS),
+                Some(Palette::further(rule, &[], HASTY_VECTOR_SIZE)),
+            ),
+            None => (
+                Palette::usual(rule, &Prover::WIDTHS, &FLOAT_WIDTHS),
+                Some(Palette::further(rule, &TESTED_WIDTHS, TESTED_VECTOR_SIZE)),
+            ),
         };
+        let (usual, further) =
+            (typings(rule, &usual), further.map_or(Vec::new(), |palette| typings(rule, &palette)));
         let (mut undecided, mut vacuous) = (Vec::new(), None);
         for (case, number) in rule.cases.iter().zip(1..) {
             let Action::Rewrite(rewrite) = &case.action else { return Err(selects()) };
-            let mut progress = Progress::default();
-            self.case(case, rewrite, &usual, &mut progress)?;
-            if !progress.fires && !progress.may_fire && widths.is_none() && !self.prover.is_hasty {
-                self.case(case, rewrite, &typings(rule, &RARE_WIDTHS, &RARE_WIDTHS), &mut progress)?;
+            let mut progress = Progress::new(rule);
+            self.case(case, rewrite, &usual, Effort::Full, &mut progress)?;
+            if progress.is_vacuous() && widths.is_none() {
+                self.case(case, rewrite, &typings(rule, &Palette::rare(rule)), Effort::Full, &mut progress)?;
             }
-            if !progress.fires && !progress.may_fire {
+            // If the case has fired nowhere yet, a sample at these types would pass for a proof.
+            let effort = if progress.is_vacuous() { Effort::Full } else { Effort::Spot };
+            self.case(case, rewrite, &further, effort, &mut progress)?;
+            if progress.is_vacuous() {
                 let which = if rule.cases.len() > 1 { format!("case {number}") } else { "it".to_owned() };
                 vacuous.get_or_insert(format!("{which} can't fire at any type that was tried"));
             }
@@ -94,32 +132,36 @@ impl Checker<'_> {
         case: &Case,
         rewrite: &Rewrite,
         typings: &[Typing],
+        effort: Effort,
         progress: &mut Progress,
     ) -> Result<(), Verdict> {
-        let mut cover = Cover::new(self.rule);
+        let (is_spot, has_solver) = (effort == Effort::Spot, self.prover.solver.is_some());
         let mut misses = (0, 0);
-        for typing in typings {
+        for (typing, seed) in typings.iter().zip(0..) {
             if misses.0 != typing.width() {
                 misses = (typing.width(), 0);
             }
-            if !self.prover.every_typing && (!cover.lacks(typing) || misses.1 > MAX_MISSES) {
+            if (is_spot || !self.prover.every_typing)
+                && (!progress.cover.lacks(typing) || misses.1 > MAX_MISSES)
+            {
                 continue;
             }
             // Past the point where all could be checked, a sample of the paths is tested.
-            let is_sampled =
-                progress.undecided.is_some() && (self.prover.solver.is_some() || typing.width() > 4);
+            let is_sampled = is_spot || progress.undecided.is_some() && (has_solver || typing.width() > 4);
             // A hasty tester takes every path only until the case has applied at a width that is not degenerate.
             let is_hurried = self.prover.is_hasty && (typing.width() < 3 || progress.fires_from_3_bits);
             let mut forks = match (is_sampled, is_hurried) {
                 (_, true) => Forks::sampled(HASTY_PATHS, self.types.len() as u64),
-                (true, _) => Forks::sampled(SAMPLED_PATHS, 0),
+                (true, _) => Forks::sampled(SAMPLED_PATHS, seed),
                 _ => Forks::default(),
             };
-            if self.typing(case, rewrite, typing, &mut forks, progress)? {
-                cover.add(typing);
+            if self.typing(case, rewrite, typing, effort, &mut forks, progress)? {
+                progress.cover.add(typing);
                 progress.fires_from_3_bits |= typing.width() >= 3;
-                let settled = progress.undecided.is_none() || self.prover.solver.is_none();
-                *self.types.entry(typing.describe()).or_insert(true) &= settled;
+                if !(is_spot && has_solver) {
+                    let settled = progress.undecided.is_none() || !has_solver;
+                    *self.types.entry(typing.describe()).or_insert(true) &= settled;
+                }
                 misses.1 = 0;
             } else {
                 misses.1 += forks.count;
@@ -128,33 +170,31 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// Follows every path at `typing`. The result is whether the case applies on any.
+    /// Follows the paths of `forks` at `typing`. The result is whether the case applies on any.
     fn typing(
         &self,
         case: &Case,
         rewrite: &Rewrite,
         typing: &Typing,
+        effort: Effort,
         forks: &mut Forks,
         progress: &mut Progress,
     ) -> Result<bool, Verdict> {
         let (mut applies, budget) = (false, self.prover.product_budget());
-        let give_up = |progress: &mut Progress, why: &str| {
-            progress
-                .undecided
-                .get_or_insert_with(|| (typing.width(), format!("{why} at {}", typing.describe())));
-        };
+        let is_spot = effort == Effort::Spot;
         for _ in 0..if self.prover.solver.is_some() { MAX_PATHS } else { MAX_TESTED_PATHS } {
             // Once the solver has given up, wider types would only cost more, so they are tested.
-            let oracle = self.prover.oracle(&budget).filter(|_| progress.undecided.is_none());
+            let oracle = self.prover.oracle(&budget).filter(|_| !is_spot && progress.undecided.is_none());
             let t = &Terms::default();
             let mut m = Match::new(t, self.rule, typing, forks);
             match encode(&mut m, case, rewrite) {
                 Err(Stop::Inapplicable) => {}
+                Err(_) if is_spot => {}
                 Err(Stop::NotModelled(why)) => return Err(Verdict::NotModelled(why)),
                 Err(Stop::Stuck(why, premises)) => {
                     if can_hold(t, &premises, &[], oracle) != Some(false) {
                         progress.may_fire = true;
-                        give_up(progress, why);
+                        progress.give_up(typing, why);
                     }
                 }
                 Ok(mut encoded) => {
@@ -167,7 +207,7 @@ impl Checker<'_> {
                     match if applies { settle(t, &mut encoded, oracle) } else { Outcome::Proved } {
                         Outcome::Proved => {}
                         Outcome::Open if oracle.is_none() => {}
-                        Outcome::Open => give_up(progress, "the solver gave up"),
+                        Outcome::Open => progress.give_up(typing, "the solver gave up"),
                         Outcome::Refuted(model) => match explain(t, &encoded, typing, &model, case.span) {
                             Some(counterexample) => return Err(Verdict::Refuted(Box::new(counterexample))),
                             None => {
@@ -184,7 +224,8 @@ impl Checker<'_> {
                 return Ok(applies);
             }
         }
-        give_up(progress, "there are too many immediates, predicates or masks to try");
+        progress.may_fire = true;
+        progress.give_up(typing, "there are too many immediates, predicates or masks to try");
         Ok(applies)
     }
 }

@@ -11,7 +11,7 @@ use super::formula::{Term, Terms};
 use super::matching::{Asked, Match};
 use super::trace::{Handle, Side, Trace};
 use super::{facts, typing};
-use crate::mir::{self, Opcode};
+use crate::mir::Opcode;
 use crate::rule::eval::{Environment, Evaluator, Fact};
 use crate::rule::plan::Plan;
 use crate::rule::{Case, NodeId, Origin, Rewrite, Var};
@@ -118,7 +118,7 @@ pub(super) fn encode(m: &mut Match<'_>, case: &Case, rewrite: &Rewrite) -> Resul
     let mut conditions = std::mem::take(&mut m.premises);
     facts::assume(m, &trace, &seen, &mut conditions, &mut claim.hints);
     claim.premises.extend(&conditions);
-    claim.floats = typing::opcodes(rule).any(|opcode| opcode.info().kinds.contains(&mir::Kind::Float));
+    claim.floats = typing::has_floats(rule);
     Ok(Encoded { claim, conditions, trace })
 }
 

@@ -63,6 +63,7 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
             (B::LaneCount, [ty]) => known(self.ty(ty)?.lanes()),
             (B::Precision, [ty]) => known(FloatFormat::of_width(self.ty(ty)?.width())?.precision()),
             (B::Outcomes, [predicate]) => known(self.predicate(predicate)?.outcomes().bits().into()),
+            (B::MaskLength, [Expr::Var(mask)]) => known(self.env.mask_length(*mask)?),
             (B::MaskLength, [mask]) => known(self.mask(mask)?.len() as u32),
             (B::MaskLane, [mask, lane]) => {
                 Number::Known(self.mask(mask)?.get(self.known_number::<usize>(lane)?)?.map_or(-1, i128::from))

@@ -77,6 +77,10 @@ pub trait Environment<D: Domain> {
     fn predicate(&mut self, var: Var) -> Option<Predicate>;
     /// A shuffle mask.
     fn mask(&mut self, var: Var) -> Option<Vec<Option<u32>>>;
+    /// The lanes of a shuffle mask. A prover knows them without trying each mask.
+    fn mask_length(&mut self, var: Var) -> Option<u32> {
+        Some(self.mask(var)?.len() as u32)
+    }
     /// A register, a root without a result, a block or a symbol, to hand to the target.
     fn operand(&mut self, var: Var) -> Option<Value>;
     /// Whether a matched instruction has all of `flags`.

@@ -1,0 +1,184 @@
+//! The types at which a rule is checked.
+//!
+//! A [`Palette`] has the types to draw from, [`typings`] finds the combinations of them that are well typed,
+//! and a [`Cover`] picks those that are worth checking.
+
+mod cover;
+mod lanes;
+mod palette;
+mod search;
+
+use rustc_hash::FxHashSet;
+
+pub(super) use self::cover::Cover;
+pub(super) use self::palette::Palette;
+use crate::mir::{BooleanContents, Endianness, Kind, Llt, Machine, Opcode, Slot, Traits};
+use crate::rule::{Action, Builtin, Expr, Node, Product, Rewrite, Rule, Var};
+
+/// A type for each variable of a pattern, and a machine.
+#[derive(Clone, Debug)]
+pub(super) struct Typing {
+    /// By variable; untyped for what is no register.
+    pub types: Vec<Llt>,
+    /// The type of each class of variables that share one.
+    classes: Vec<Llt>,
+    pub machine: Machine,
+    machine_index: usize,
+}
+
+impl Typing {
+    pub fn ty(&self, var: Var) -> Llt {
+        self.types[usize::from(var.0)]
+    }
+
+    /// The widest lane that is no pointer or offset, or else the pointer's width.
+    pub fn width(&self) -> u32 {
+        let pointers = self.classes.iter().any(|ty| ty.has_pointers());
+        let widths = self.classes.iter().map(|ty| ty.width());
+        widths.clone().filter(|&width| !pointers || width != 64).max().or(widths.max()).unwrap_or(1)
+    }
+
+    fn has_vectors(&self) -> bool {
+        self.classes.iter().any(|ty| ty.is_vector())
+    }
+
+    /// Its types in the order that the pattern first has them.
+    pub fn describe(&self) -> String {
+        self.classes.iter().map(Llt::to_string).collect::<Vec<_>>().join(" ")
+    }
+}
+
+fn rewrites(rule: &Rule) -> impl Iterator<Item = &Rewrite> {
+    rule.cases.iter().filter_map(|case| match &case.action {
+        Action::Rewrite(rewrite) => Some(rewrite),
+        Action::Select(_) => None,
+    })
+}
+
+/// The expressions in `rule`'s conditions, and in the types and operands that it builds.
+pub(super) fn expressions(rule: &Rule) -> impl Iterator<Item = &Expr> {
+    let conditions = rule.when.iter().chain(rule.cases.iter().flat_map(|case| &case.when));
+    let built = rewrites(rule).flat_map(|rewrite| {
+        rewrite.types.iter().chain(rewrite.steps.iter().flat_map(|step| step.product.expressions()))
+    });
+    conditions.map(|condition| &condition.expr).chain(built)
+}
+
+/// Whether `rule` calls one of `builtins` anywhere.
+pub(super) fn mentions(rule: &Rule, builtins: &[Builtin]) -> bool {
+    expressions(rule).any(|expr| {
+        expr.any(&mut |expr| matches!(expr, Expr::Call(builtin, _) if builtins.contains(builtin)))
+    })
+}
+
+/// The opcodes that `rule` matches or builds.
+fn opcodes(rule: &Rule) -> impl Iterator<Item = Opcode> {
+    let built = rewrites(rule).flat_map(|rewrite| &rewrite.steps).filter_map(|step| match step.product {
+        Product::Instruction { opcode, .. } => Some(opcode),
+        _ => None,
+    });
+    rule.pattern.nodes.iter().map(|node| node.opcode).chain(built)
+}
+
+/// Whether `rule` matches or builds an instruction on floats.
+pub(super) fn has_floats(rule: &Rule) -> bool {
+    opcodes(rule).any(|opcode| opcode.info().kinds.contains(&Kind::Float))
+}
+
+/// The types that `rule` names.
+fn literal_types(rule: &Rule) -> impl Iterator<Item = Llt> {
+    let mut types: Vec<Llt> = rule.pattern.variables.iter().filter_map(|variable| variable.ty).collect();
+    for expr in expressions(rule) {
+        expr.any(&mut |expr| {
+            if let Expr::Type(ty) = expr {
+                types.push(*ty);
+            }
+            false
+        });
+    }
+    types.into_iter()
+}
+
+/// The machines that can differ for `rule`.
+fn machines(rule: &Rule) -> Vec<Machine> {
+    let plain = Machine::default();
+    let mut machines = vec![plain];
+    if mentions(rule, &[Builtin::AmountType]) {
+        machines.push(Machine { shift_amount_width: Some(8), ..plain });
+    }
+    let reads_bytes =
+        |opcode: Opcode| opcode == Opcode::G_BITCAST || opcode.has(Traits::LOADS | Traits::STORES);
+    if opcodes(rule).any(reads_bytes) || mentions(rule, &[Builtin::LittleEndian]) {
+        machines.push(Machine { endianness: Endianness::Big, ..plain });
+    }
+    if rule.wide_booleans {
+        let with = |contents| Machine { scalar_booleans: contents, vector_booleans: contents, ..plain };
+        machines.extend([BooleanContents::ZeroOrOne, BooleanContents::ZeroOrAllOnes].map(with));
+    }
+    machines
+}
+
+/// Every typing of `rule` from `palette`, the smallest first.
+pub(super) fn typings(rule: &Rule, palette: &Palette) -> Vec<Typing> {
+    let (pattern, Palette { types: palette, float_widths }) = (&rule.pattern, palette);
+    let class_of = |var: Var| pattern.variable(var).class;
+    let options = |class: Var| {
+        let members = pattern.vars().filter(|&var| class_of(var) == class);
+        let named: Vec<Llt> = members.filter_map(|var| pattern.variable(var).ty).collect();
+        let slots =
+            pattern.nodes.iter().flat_map(|node| node.operands().map(move |(var, slot)| (node, var, slot)));
+        let kind = |(node, var, slot): (&Node, Var, Slot)| match slot {
+            Slot::Reg(index) if class_of(var) == class => Some(node.opcode.info().kinds[usize::from(index)]),
+            _ => None,
+        };
+        let kinds: Vec<Kind> = slots.filter_map(kind).collect();
+        let suits = |ty: Llt, kind: Kind| {
+            kind.accepts(ty)
+                && match kind {
+                    _ if !named.is_empty() && kind != Kind::Bool => true,
+                    Kind::Bool => {
+                        ty.width() == 1
+                            || rule.wide_booleans && (!named.is_empty() || matches!(ty.width(), 2 | 8 | 32))
+                    }
+                    Kind::Float => float_widths.contains(&ty.width()),
+                    Kind::Offset => ty.width() == 64,
+                    Kind::Index => matches!(ty.width(), 1 | 2 | 8 | 32 | 64),
+                    _ => true,
+                }
+        };
+        let offset = kinds.contains(&Kind::Offset).then_some(Llt::S64).filter(|ty| !palette.contains(ty));
+        let fits =
+            |ty: &Llt| named.iter().all(|named| named == ty) && kinds.iter().all(|&kind| suits(*ty, kind));
+        (class, palette.iter().copied().chain(offset).filter(fits).collect())
+    };
+    let classes =
+        pattern.vars().filter(|&var| class_of(var) == var && pattern.variable(var).form.is_register());
+    let classes: Vec<(Var, Vec<Llt>)> = classes.map(options).collect();
+    let places: Vec<Option<usize>> =
+        pattern.vars().map(|var| classes.iter().position(|(class, _)| *class == class_of(var))).collect();
+    let machines = machines(rule);
+    let mut typings = Vec::new();
+    for classes in search::combinations(pattern, &classes) {
+        let types: Vec<Llt> =
+            places.iter().map(|place| place.map_or(Llt::UNTYPED, |index| classes[index])).collect();
+        let on = |(machine_index, &machine)| Typing {
+            types: types.clone(),
+            classes: classes.clone(),
+            machine,
+            machine_index,
+        };
+        typings.extend(machines.iter().enumerate().map(on));
+    }
+    typings.sort_by_cached_key(|typing| {
+        let widths = typing.classes.iter().map(|ty| ty.width());
+        let distinct = widths.clone().collect::<FxHashSet<_>>().len();
+        // Vectors of the narrowest lanes are often degenerate, so they come after the first real ones.
+        let size = if typing.has_vectors() {
+            typing.width().max(8) + u32::from(typing.width() < 8)
+        } else {
+            typing.width()
+        };
+        (size, typing.has_vectors(), distinct, std::cmp::Reverse(widths.sum::<u32>()))
+    });
+    typings
+}

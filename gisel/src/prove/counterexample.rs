@@ -39,6 +39,8 @@ pub struct Counterexample {
     pub needs_undef: bool,
     /// Whether the interpreter, run on the two functions, saw it too.
     pub replayed: bool,
+    /// Whether only a later rewrite can make the values differ.
+    is_latent: bool,
 }
 
 impl fmt::Display for Counterexample {
@@ -51,6 +53,9 @@ impl fmt::Display for Counterexample {
         }
         f.write_str(match self.replayed {
             true => "\nthe interpreter confirms this",
+            false if self.is_latent => {
+                "\nthat lets a later rewrite change the value: take the flag with `Keep`"
+            }
             false => "\nthe interpreter can't show this, as it takes one choice of unspecified bits",
         })
     }
@@ -245,17 +250,6 @@ pub(super) fn explain(
         .iter()
         .map(|(old, new)| (lane(old), lane(new)))
         .find(|(old, new)| old.lane(0).is_some() && old.lane(0) != new.lane(0));
-    let fault = match differing {
-        _ if claim.faults.iter().any(|&fault| model.value(t, fault).bit(0)) => {
-            "the replacement has undefined behaviour".to_owned()
-        }
-        Some((old, new)) => format!(
-            "the replacement gives {}, where the match gives {}",
-            writer.show(&new),
-            writer.show(&old)
-        ),
-        None => "no choice of the match's unspecified bits gives what the replacement does".to_owned(),
-    };
     let touches_memory = old.insts().any(|inst| !old.accesses(inst).is_empty());
     let program = Program::new(typing.machine);
     let replayed = (0..REPLAYS).any(|seed| {
@@ -264,13 +258,33 @@ pub(super) fn explain(
             given.fold(Setup::arbitrary(seed), |setup, (name, value)| setup.register(*name, value.clone()));
         matches!(program.compare(&old, &new, &setup), Refinement::Broken(_))
     });
+    let holds = |term| model.value(t, term).bit(0);
+    let is_flag = |fault| encoded.invented_flags.iter().any(|&(_, when)| when == fault);
+    let invented = encoded.invented_flags.iter().find(|&&(_, when)| !replayed && holds(when));
+    let fault = match (invented, differing) {
+        (Some((flag, _)), _) => {
+            format!(
+                "the replacement has `{}`, which no matched instruction has",
+                String::from_iter(flag.keywords())
+            )
+        }
+        _ if claim.faults.iter().any(|&fault| holds(fault) && !is_flag(fault)) => {
+            "the replacement has undefined behaviour".to_owned()
+        }
+        (_, Some((old, new))) => format!(
+            "the replacement gives {}, where the match gives {}",
+            writer.show(&new),
+            writer.show(&old)
+        ),
+        (_, None) => "no choice of the match's unspecified bits gives what the replacement does".to_owned(),
+    };
     let has_choices = t.unknowns_from(0).iter().any(|(_, role)| role.freedom().is_some());
     let exact = !has_choices
         && !touches_memory
         && !t.has_environment()
         && old.block_capacity() == new.block_capacity();
-    let (types, needs_undef) = (describe(typing), writer.needs_undef);
-    (replayed || needs_undef || !exact).then_some(Counterexample {
+    let (types, needs_undef, is_latent) = (describe(typing), writer.needs_undef, invented.is_some());
+    (replayed || needs_undef || is_latent || !exact).then_some(Counterexample {
         span,
         types,
         fault,
@@ -278,5 +292,6 @@ pub(super) fn explain(
         after,
         needs_undef,
         replayed,
+        is_latent,
     })
 }

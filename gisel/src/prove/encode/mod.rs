@@ -1,5 +1,6 @@
 //! Turns one case of a rule, at one typing, into the claim that its replacement refines its match.
 
+mod latent;
 mod run;
 mod unfold;
 
@@ -11,7 +12,7 @@ use super::formula::{Term, Terms};
 use super::matching::{Asked, Match};
 use super::trace::{Handle, Side, Trace};
 use super::{facts, typing};
-use crate::mir::Opcode;
+use crate::mir::{Flags, Opcode};
 use crate::rule::eval::{Environment, Evaluator, Fact};
 use crate::rule::plan::Plan;
 use crate::rule::{Case, NodeId, Origin, Rewrite, Var};
@@ -40,6 +41,8 @@ pub(super) struct Encoded {
     /// What must hold for the case to fire.
     pub conditions: Vec<Term>,
     pub trace: Trace,
+    /// Those of the claim's faults that are about a flag.
+    pub invented_flags: Vec<(Flags, Term)>,
 }
 
 /// Something from outside the pattern.
@@ -119,7 +122,9 @@ pub(super) fn encode(m: &mut Match<'_>, case: &Case, rewrite: &Rewrite) -> Resul
     facts::assume(m, &trace, &seen, &mut conditions, &mut claim.hints);
     claim.premises.extend(&conditions);
     claim.floats = typing::has_floats(rule);
-    Ok(Encoded { claim, conditions, trace })
+    let invented_flags = latent::invented_flags(m, &plan);
+    claim.faults.extend(invented_flags.iter().map(|&(_, when)| when));
+    Ok(Encoded { claim, conditions, trace, invented_flags })
 }
 
 impl Encoder<'_, '_> {

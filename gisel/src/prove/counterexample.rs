@@ -259,7 +259,6 @@ pub(super) fn explain(
         matches!(program.compare(&old, &new, &setup), Refinement::Broken(_))
     });
     let holds = |term| model.value(t, term).bit(0);
-    let is_flag = |fault| encoded.invented_flags.iter().any(|&(_, when)| when == fault);
     let invented = encoded.invented_flags.iter().find(|&&(_, when)| !replayed && holds(when));
     let fault = match (invented, differing) {
         (Some((flag, _)), _) => {
@@ -268,7 +267,7 @@ pub(super) fn explain(
                 String::from_iter(flag.keywords())
             )
         }
-        _ if claim.faults.iter().any(|&fault| holds(fault) && !is_flag(fault)) => {
+        _ if encoded.undefined.iter().copied().any(holds) => {
             "the replacement has undefined behaviour".to_owned()
         }
         (_, Some((old, new))) => format!(

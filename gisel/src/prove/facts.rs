@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use super::formula::{Term, Terms};
 use super::matching::{Asked, Match};
 use super::trace::{Handle, Trace};
-use crate::mir::{Flags, Kind, Opcode as O};
+use crate::mir::{Flags, Opcode as O};
 use crate::rule::eval::{BitsFact, Environment, Fact};
 use crate::rule::{Form, Var};
 use crate::semantics::{Arithmetic, Count, Domain, Encoding, Lane, Value};
@@ -20,9 +20,7 @@ pub(super) fn meaningful_flags(opcode: O) -> Flags {
         O::G_ZEXT | O::G_UITOFP => Flags::NNEG,
         O::G_ICMP => Flags::SAMESIGN,
         O::G_PTR_ADD => Flags::NUW | Flags::NUSW | Flags::INBOUNDS,
-        _ if opcode == O::G_SELECT || opcode.info().kinds.contains(&Kind::Float) => {
-            Flags::NNAN | Flags::NINF | Flags::NSZ
-        }
+        _ if opcode == O::G_SELECT || opcode.has_floats() => Flags::NNAN | Flags::NINF | Flags::NSZ,
         _ => Flags::empty(),
     }
 }

@@ -6,7 +6,7 @@ use super::Prover;
 use super::claim::{Claim, Outcome};
 use super::execute::{Behaviour, Space, Touch, World, execute};
 use super::formula::{Model, Term, Terms};
-use crate::mir::{Bits, Function, Kind, Llt};
+use crate::mir::{Bits, Function, Llt};
 use crate::semantics::interpret::{Comparison, Datum, Mismatch, Program, Refinement, Setup};
 use crate::semantics::{Arithmetic, Domain, linkage};
 
@@ -55,7 +55,7 @@ impl Prover {
         let old = execute(t, before, program.machine(), &mut world)?;
         t.in_source.set(false);
         let new = execute(t, after, program.machine(), &mut world)?;
-        let floats = before.insts().any(|inst| before.opcode(inst).info().kinds.contains(&Kind::Float));
+        let floats = before.insts().any(|inst| before.opcode(inst).has_floats());
         let model = match (Claim { floats, ..claim(t, &mut world, &old, &new)? }).settle(t, Some(oracle)) {
             Outcome::Proved => return Ok(Equivalence::Proved),
             Outcome::Open => return Err("the solver gave up".to_owned()),

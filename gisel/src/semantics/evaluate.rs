@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::{Arithmetic, Domain, Execution, Freedom, Lane, Value, float, integer, structure};
-use crate::mir::{Flags, Function, Kind, Llt, Machine, Opcode, Operand, Predicate, Shape, Traits};
+use crate::mir::{Flags, Function, Llt, Machine, Opcode, Operand, Predicate, Shape, Traits};
 
 /// An instruction without its arguments.
 #[derive(Clone, Copy, Debug)]
@@ -237,7 +237,7 @@ pub(super) fn evaluate_lane<D: Execution>(
     opcode: Opcode,
     lanes: &[&Lane<D>],
 ) -> Result<LaneResult<D>, Unmodelled> {
-    let mut result = if opcode.info().kinds.contains(&Kind::Float) {
+    let mut result = if opcode.has_floats() {
         float::evaluate(call, opcode, lanes)?
     } else {
         integer::evaluate(call, opcode, lanes)?

@@ -1,7 +1,7 @@
 //! The flags that change no value where they stand, but let a later rewrite change one. Comparing values can't
 //! show that a rule has made one up.
 
-use crate::mir::{Flags, Kind};
+use crate::mir::Flags;
 use crate::prove::formula::{Term, Terms};
 use crate::prove::matching::{Asked, Match};
 use crate::rule::NodeId;
@@ -15,7 +15,7 @@ pub(super) fn invented_flags(m: &Match<'_>, plan: &Plan<Terms>) -> Vec<(Flags, T
     let t = m.t;
     let invented = |flag: Flags| {
         let built = plan.steps.iter().filter_map(|step| match &step.item {
-            Item::Instruction(new) if new.opcode.info().kinds.contains(&Kind::Float) => {
+            Item::Instruction(new) if new.opcode.has_floats() => {
                 let optional = new.unknown_flags.iter().filter(|(flags, _)| flags.contains(flag));
                 Some(t.any(optional.map(|&(_, has)| has).chain([t.truth(new.flags.contains(flag))])))
             }

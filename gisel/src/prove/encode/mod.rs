@@ -41,7 +41,8 @@ pub(super) struct Encoded {
     /// What must hold for the case to fire.
     pub conditions: Vec<Term>,
     pub trace: Trace,
-    /// Those of the claim's faults that are about a flag.
+    /// The claim's faults, by kind: when the new code has undefined behaviour, and when it has made up a flag.
+    pub undefined: Vec<Term>,
     pub invented_flags: Vec<(Flags, Term)>,
 }
 
@@ -122,9 +123,9 @@ pub(super) fn encode(m: &mut Match<'_>, case: &Case, rewrite: &Rewrite) -> Resul
     facts::assume(m, &trace, &seen, &mut conditions, &mut claim.hints);
     claim.premises.extend(&conditions);
     claim.floats = typing::has_floats(rule);
-    let invented_flags = latent::invented_flags(m, &plan);
+    let (undefined, invented_flags) = (claim.faults.clone(), latent::invented_flags(m, &plan));
     claim.faults.extend(invented_flags.iter().map(|&(_, when)| when));
-    Ok(Encoded { claim, conditions, trace, invented_flags })
+    Ok(Encoded { claim, conditions, trace, undefined, invented_flags })
 }
 
 impl Encoder<'_, '_> {

@@ -82,7 +82,7 @@ fn opcodes(rule: &Rule) -> impl Iterator<Item = Opcode> {
 
 /// Whether `rule` matches or builds an instruction on floats.
 pub(super) fn has_floats(rule: &Rule) -> bool {
-    opcodes(rule).any(|opcode| opcode.info().kinds.contains(&Kind::Float))
+    opcodes(rule).any(Opcode::has_floats)
 }
 
 /// The types that `rule` names.

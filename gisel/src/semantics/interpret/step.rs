@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::memory::{Allocation, Byte, Contents, Locals, Memory, Region};
 use super::{Datum, End, Observation, Partial, PartialBool, Program, Run, Setup, Site, initializer};
 use crate::mir::{
-    Arity, Bits, Block, Function, Inst, Kind, Llt, Name, Opcode as O, Operand, Referent, Reg, Symbol, Traits,
+    Arity, Bits, Block, Function, Inst, Llt, Name, Opcode as O, Operand, Referent, Reg, Symbol, Traits,
 };
 use crate::semantics::{
     Arg, Concrete, Domain, Encoding, Execution, Freedom, Lane, Operation, Unmodelled, Value, evaluate,
@@ -385,7 +385,7 @@ impl<'a> Interpreter<'a> {
             Encoding::of_width(lane.bits.value.width())
                 .is_some_and(|e| e.is_unnormal(&Concrete, &lane.bits.value))
         };
-        f.opcode(inst).info().kinds.contains(&Kind::Float)
+        f.opcode(inst).has_floats()
             && f.arg_regs(inst)
                 .filter_map(|reg| self.get(reg).ok())
                 .flat_map(|value| &value.lanes)

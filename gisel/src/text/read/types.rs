@@ -134,8 +134,7 @@ impl Reader<'_> {
             let (f, opcode) = (&self.f, self.f.opcode(inst));
             let regs = || f.operands(inst).iter().filter_map(|operand| operand.reg());
             let is_other = |reg| matches!(self.spelling(reg), Spelling::BFloat | Spelling::DoubleDouble);
-            let reads_floats =
-                opcode.info().kinds.contains(&Kind::Float) || opcode.name().starts_with("G_ATOMICRMW_F");
+            let reads_floats = opcode.has_floats() || opcode.name().starts_with("G_ATOMICRMW_F");
             if opcode == Opcode::G_BITCAST && f.types(inst)[0] == f.types(inst)[1] {
                 self.f.set_opcode(inst, Opcode::COPY);
             } else if reads_floats && opcode != Opcode::G_FCONSTANT && regs().any(is_other) {

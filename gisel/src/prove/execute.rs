@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use super::formula::{Role, Term, Terms};
 use crate::analysis::dominators::Dominators;
 use crate::mir::{
-    Bits, Block, Function, Inst, Llt, Machine, MemFlags, Name, Opcode as O, Operand, Referent, Reg, Traits,
+    Bits, Block, Function, Inst, Llt, Machine, MemAccess, MemFlags, Name, Opcode as O, Operand, Referent,
+    Reg, Traits,
 };
 use crate::semantics::linkage::{self, Role as Linkage};
 use crate::semantics::{
@@ -32,8 +33,8 @@ pub(super) struct Touch {
     pub address: Term,
     pub guard: Term,
     pub stored: Option<Lane<Terms>>,
-    /// Whether the access says that it can't fault.
-    pub safe: bool,
+    /// What the access says of itself.
+    pub flags: MemFlags,
 }
 
 /// What both functions start from.
@@ -42,9 +43,23 @@ pub(super) struct World {
     pub registers: IndexMap<Name, Value<Terms>>,
     pub bytes: IndexMap<(Space, Term), Term>,
     globals: FxHashMap<Name, Term>,
+    /// Where each address space starts, counting from the first that is touched. They may overlap, as segments do.
+    segments: FxHashMap<u32, Term>,
 }
 
 impl World {
+    /// What the physical register `name` holds on entry. The first question gives it its type.
+    pub fn register(&mut self, t: &Terms, name: Name, ty: Llt) -> &Value<Terms> {
+        let lane = |_| Lane::new(t.unknown(Role::Input, ty.width()), t.unknown(Role::Poison, 1));
+        self.registers.entry(name).or_insert_with(|| Value::from_fn(ty, lane))
+    }
+
+    fn segment(&mut self, t: &Terms, address_space: u32) -> Term {
+        let is_first = self.segments.is_empty();
+        let start = || if is_first { t.int(64, 0) } else { t.unknown(Role::Input, 64) };
+        *self.segments.entry(address_space).or_insert_with(start)
+    }
+
     fn initial(&mut self, t: &Terms, space: Space, address: Term) -> Term {
         if let Space::Stack(_) = space {
             return t.arbitrary(Freedom::Undef, 8);
@@ -96,6 +111,10 @@ struct Executor<'a> {
     outgoing: IndexMap<Name, Value<Terms>>,
 }
 
+fn can_hold(ty: Llt) -> bool {
+    !ty.is_scalable() && ty != Llt::UNTYPED && ty.size() <= 4096
+}
+
 /// What `f` does in `world`, or why that can't be written as a formula.
 pub(super) fn execute(
     t: &Terms,
@@ -115,6 +134,9 @@ pub(super) fn execute(
     {
         return Err("it has a loop".to_owned());
     }
+    for (name, ty) in linkage::parameters(f).into_iter().filter(|&(_, ty)| can_hold(ty)) {
+        world.register(t, name, ty);
+    }
     let (behaviour, values, edges, outgoing) = Default::default();
     let mut executor =
         Executor { t, f, machine, world, behaviour, values, edges, guard: t.truth(true), outgoing };
@@ -131,6 +153,9 @@ impl Executor<'_> {
         self.outgoing.clear();
         for inst in f.block_insts(block).filter(|&inst| !f.opcode(inst).has(Traits::DEBUG)) {
             self.instruction(inst)?;
+        }
+        if let Some(name) = self.outgoing.keys().next().filter(|_| f.successors(block).len() > 0) {
+            return Err(format!("a value waits in ${name} from one block to the next"));
         }
         match f.next_block(block).filter(|&next| f.successors(block).any(|successor| successor == next)) {
             Some(next) => self.branch(block, next, t.truth(true)),
@@ -189,7 +214,7 @@ impl Executor<'_> {
         let (t, f) = (self.t, self.f);
         let (opcode, args, block) = (f.opcode(inst), f.args(inst), f.block_of(inst));
         let types: Vec<Llt> = f.result_regs(inst).map(|reg| f.ty(reg)).collect();
-        if types.iter().any(|ty| ty.is_scalable() || *ty == Llt::UNTYPED || ty.size() > 4096) {
+        if !types.iter().copied().all(can_hold) {
             return Err("a type is scalable, missing or huge".to_owned());
         }
         let unmodelled = || Unmodelled::Opcode(opcode).to_string();
@@ -203,17 +228,9 @@ impl Executor<'_> {
                 vec![linkage::copy(t, &self.value(reg)?, types[0])]
             }
             (O::COPY, [Operand::Reg(..)], &[Operand::Phys(name, _)]) if Some(block) == f.entry() => {
-                let ty = types[0];
-                let fresh = || {
-                    Value::from_fn(ty, |_| {
-                        Lane::new(t.unknown(Role::Input, ty.width()), t.unknown(Role::Poison, 1))
-                    })
-                };
-                let value = self
-                    .outgoing
-                    .get(&name)
-                    .unwrap_or_else(|| self.world.registers.entry(name).or_insert_with(fresh));
-                vec![linkage::copy(t, value, ty)]
+                let value =
+                    self.outgoing.get(&name).unwrap_or_else(|| self.world.register(t, name, types[0]));
+                vec![linkage::copy(t, value, types[0])]
             }
             (O::G_PHI, ..) => {
                 let mut merged = None;
@@ -236,7 +253,14 @@ impl Executor<'_> {
                 self.branch(block, target, truth);
                 Vec::new()
             }
-            (O::LIFETIME_START | O::LIFETIME_END | O::G_PREFETCH, ..) => Vec::new(),
+            (O::LIFETIME_START | O::LIFETIME_END, _, &[object]) => {
+                let Some(Referent::Stack(index)) = f.symbol(object).map(|symbol| symbol.referent) else {
+                    return Err(unmodelled());
+                };
+                self.wipe(Space::Stack(index));
+                Vec::new()
+            }
+            (O::G_PREFETCH, ..) => Vec::new(),
             (O::G_FRAME_INDEX | O::G_GLOBAL_VALUE, _, &[operand]) => {
                 let (symbol, width) = (f.symbol(operand).ok_or_else(unmodelled)?, types[0].width());
                 let base;
@@ -267,9 +291,7 @@ impl Executor<'_> {
             }
             _ if opcode.index().is_none() => match linkage::role(f, inst) {
                 Linkage::Return if f.arg_regs(inst).next().is_none() => {
-                    let named = linkage::physical(f, inst, false)
-                        .filter_map(|name| Some((name, self.outgoing.get(&name)?.clone())));
-                    self.give(named.collect());
+                    self.give(linkage::returned(f, inst, &self.outgoing).into_iter().collect());
                     Vec::new()
                 }
                 Linkage::Return | Linkage::MoveImmediate(..) | Linkage::Unknown => return Err(unmodelled()),
@@ -294,9 +316,26 @@ impl Executor<'_> {
         Ok(())
     }
 
+    /// Makes every byte that has been stored in `space` undefined again.
+    fn wipe(&mut self, space: Space) {
+        let stores =
+            self.behaviour.touches.iter().filter(|touch| touch.space == space && touch.stored.is_some());
+        let stores: IndexMap<Term, Touch> = stores.map(|touch| (touch.address, touch.clone())).collect();
+        let undefined = || Some(Lane::defined(self.t, self.t.arbitrary(Freedom::Undef, 8)));
+        let wipes =
+            stores.into_values().map(|touch| Touch { guard: self.guard, stored: undefined(), ..touch });
+        self.behaviour.touches.extend(wipes);
+    }
+
     /// The `size` bytes that argument `index` of `inst` points to.
-    fn touch(&mut self, inst: Inst, index: usize, size: usize, align: u64) -> Result<Vec<Touch>, String> {
-        let (t, f) = (self.t, self.f);
+    fn touch(
+        &mut self,
+        inst: Inst,
+        index: usize,
+        size: usize,
+        access: &MemAccess,
+    ) -> Result<Vec<Touch>, String> {
+        let (t, f, align) = (self.t, self.f, access.align());
         let (pointer, space) = self.pointer(f.arg(inst, index))?;
         let Lane { bits, poison, .. } = pointer.lanes[0].clone();
         if size > MAX_BYTES || self.behaviour.touches.len() + size > MAX_BYTES {
@@ -317,14 +356,16 @@ impl Executor<'_> {
             ]);
         }
         self.undefined_if(t.and(&t.truth(size > 0), &t.any(faults)));
-        let safe = space != Space::Shared
-            || f.accesses(inst).iter().all(|access| access.flags.contains(MemFlags::DEREFERENCEABLE));
+        let start = match space {
+            Space::Shared => t.add(&start, &self.world.segment(t, pointer.ty.address_space().unwrap_or(0))),
+            _ => start,
+        };
         let byte = |offset| Touch {
             space,
             address: t.add(&start, &t.int(64, offset)),
             guard: self.guard,
             stored: None,
-            safe,
+            flags: access.flags,
         };
         Ok((0..size as i64).map(byte).collect())
     }
@@ -334,9 +375,9 @@ impl Executor<'_> {
         inst: Inst,
         index: usize,
         size: usize,
-        align: u64,
+        access: &MemAccess,
     ) -> Result<Vec<Lane<Terms>>, String> {
-        let touches = self.touch(inst, index, size, align)?;
+        let touches = self.touch(inst, index, size, access)?;
         let bytes = touches
             .iter()
             .map(|touch| self.world.read(self.t, &self.behaviour.touches, touch.space, touch.address))
@@ -364,7 +405,7 @@ impl Executor<'_> {
         let (index, bytes) = match opcode {
             O::G_LOAD | O::G_SEXTLOAD | O::G_ZEXTLOAD => {
                 let memory = memory(types[0])?;
-                let bytes = self.load(inst, 0, memory.size().div_ceil(8) as usize, access.align())?;
+                let bytes = self.load(inst, 0, memory.size().div_ceil(8) as usize, access)?;
                 return Ok(vec![access::from_bytes(t, opcode, bytes, memory, types[0], order)]);
             }
             O::G_STORE => {
@@ -383,11 +424,12 @@ impl Executor<'_> {
                     let near = t.or(&t.below(&gap, size as u32), &t.below(&t.negate(&gap), size as u32));
                     self.undefined_if(t.and(&near, &t.is_nonzero(&gap)));
                 }
-                (0, self.load(inst, 1, size, f.accesses(inst).get(1).map_or(1, |source| source.align()))?)
+                let plain = MemAccess::new(MemFlags::LOAD, Llt::UNTYPED, 1);
+                (0, self.load(inst, 1, size, f.accesses(inst).get(1).unwrap_or(&plain))?)
             }
             _ => return Err(Unmodelled::Opcode(opcode).to_string()),
         };
-        let touches = self.touch(inst, index, bytes.len(), access.align())?;
+        let touches = self.touch(inst, index, bytes.len(), access)?;
         self.behaviour.touches.extend(
             touches.into_iter().zip(bytes).map(|(touch, byte)| Touch { stored: Some(byte), ..touch }),
         );

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use super::Prover;
 use super::claim::{Claim, Outcome};
+use super::encode::LATENT;
 use super::execute::{Behaviour, Space, Touch, World, execute};
 use super::formula::{Model, Term, Terms};
-use crate::mir::{Bits, Function, Llt};
+use crate::mir::{Bits, Flags, Function, Llt, MemFlags};
 use crate::semantics::interpret::{Comparison, Datum, Mismatch, Program, Refinement, Setup};
 use crate::semantics::{Arithmetic, Domain, linkage};
 
@@ -51,6 +52,10 @@ impl Prover {
         let (t, mut world) = (&Terms::default(), World::default());
         let budget = self.product_budget();
         let oracle = self.oracle(&budget).ok_or("there is no solver")?;
+        if let Some(flag) = LATENT.into_iter().find(|&flag| has_flag(after, flag) && !has_flag(before, flag))
+        {
+            return Err(format!("the new code makes up `{}`", String::from_iter(flag.keywords())));
+        }
         t.in_source.set(true);
         let old = execute(t, before, program.machine(), &mut world)?;
         t.in_source.set(false);
@@ -62,7 +67,7 @@ impl Prover {
             Outcome::Refuted(model) => model,
         };
         // The formulas know less than the interpreter of globals and of undef, so it has the last word.
-        let start = setup(t, &model, &mut world, &old);
+        let start = setup(t, &model, &mut world, &old, &new);
         let replay = |seed| {
             let setup = start.clone().choices(seed);
             let Refinement::Broken(difference) = program.compare(before, after, &setup) else { return None };
@@ -74,6 +79,10 @@ impl Prover {
     }
 }
 
+fn has_flag(f: &Function, flag: Flags) -> bool {
+    f.insts().any(|inst| f.flags(inst).contains(flag) && f.opcode(inst).has_floats())
+}
+
 fn claim(t: &Terms, world: &mut World, old: &Behaviour, new: &Behaviour) -> Result<Claim, String> {
     let premises = old.undefined.iter().map(|undefined| t.not(undefined)).collect();
     let mut claim = Claim { premises, faults: new.undefined.clone(), ..Claim::default() };
@@ -82,20 +91,23 @@ fn claim(t: &Terms, world: &mut World, old: &Behaviour, new: &Behaviour) -> Resu
             new.results.get(name).ok_or_else(|| format!("the new code returns nothing in ${name}"))?;
         claim.results.extend(expected.lanes.iter().cloned().zip(linkage::copy(t, found, expected.ty).lanes));
     }
-    // A byte may be read only if the old code touches it, and written only if the old code writes it.
-    for touch in new
-        .touches
-        .iter()
-        .filter(|touch| touch.space == Space::Shared && (touch.stored.is_some() || !touch.safe))
-    {
-        let covers =
-            |old: &&Touch| old.space == touch.space && (old.stored.is_some() || touch.stored.is_none());
-        let known = old
-            .touches
-            .iter()
-            .filter(covers)
-            .map(|old| t.and(&old.guard, &t.equal(&old.address, &touch.address)));
-        claim.faults.push(t.and(&touch.guard, &t.not(&t.any(known))));
+    if let Some(name) = new.results.keys().find(|&name| !old.results.contains_key(name)) {
+        return Err(format!("only the new code returns something in ${name}"));
+    }
+    for touch in new.touches.iter().filter(|touch| touch.space == Space::Shared) {
+        // The new code is at fault unless the old code has a touch of this byte that `vouches` for it.
+        let mut require = |vouches: &dyn Fn(&Touch) -> Option<Term>| {
+            let shared = old.touches.iter().filter(|old| old.space == Space::Shared);
+            let known =
+                shared.filter_map(|old| Some(t.and(&vouches(old)?, &t.equal(&old.address, &touch.address))));
+            claim.faults.push(t.and(&touch.guard, &t.not(&t.any(known))));
+        };
+        for promise in (touch.flags & (MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT)).iter() {
+            require(&|old| old.flags.contains(promise).then(|| t.truth(true)));
+        }
+        if !is_safe(touch) {
+            require(&|old| (old.stored.is_some() || touch.stored.is_none()).then_some(old.guard));
+        }
     }
     let written = old.touches.iter().filter(|touch| touch.space == Space::Shared && touch.stored.is_some());
     for address in written.map(|touch| touch.address).collect::<indexmap::IndexSet<Term>>() {
@@ -105,15 +117,23 @@ fn claim(t: &Terms, world: &mut World, old: &Behaviour, new: &Behaviour) -> Resu
     Ok(claim)
 }
 
-/// The arguments of `model`, and the memory that the old code touches there.
-fn setup(t: &Terms, model: &Model, world: &mut World, old: &Behaviour) -> Setup {
+/// Whether it is a read that says that it can't fault.
+fn is_safe(touch: &Touch) -> bool {
+    touch.stored.is_none() && touch.flags.contains(MemFlags::DEREFERENCEABLE)
+}
+
+/// The arguments of `model`, and the memory that is known to exist there.
+fn setup(t: &Terms, model: &Model, world: &mut World, old: &Behaviour, new: &Behaviour) -> Setup {
     let (mut setup, known) = (Setup::exact(), |term| model.value(t, term));
     for (name, value) in &world.registers {
         let lanes = value.lanes.iter().map(|lane| known(lane.poison).is_zero().then(|| known(lane.bits)));
         setup = setup.register(*name, Datum::from_lanes(value.ty, lanes));
     }
     let mut shared = BTreeMap::new();
-    for touch in old.touches.iter().filter(|touch| known(touch.guard).bit(0)) {
+    // A safe load may have been widened. The new code's word is taken for that, though it proves nothing.
+    let has_safe = old.touches.iter().any(is_safe);
+    let touches = old.touches.iter().chain(new.touches.iter().filter(|touch| has_safe && is_safe(touch)));
+    for touch in touches.filter(|touch| known(touch.guard).bit(0)) {
         let address = known(touch.address).to_u64().unwrap_or_default();
         let byte: Bits = known(world.read(t, &[], touch.space, touch.address).bits);
         match touch.space {

@@ -3,6 +3,10 @@
 //! Every LLVM target spells these in the same shape, so no table of targets is needed. A call has a register
 //! mask, a return ends a block that has no successors, and values cross both in physical registers.
 
+use std::hash::BuildHasher;
+
+use indexmap::IndexMap;
+
 use super::{Execution, Lane, Value};
 use crate::mir::{Block, Endianness, Function, Inst, Llt, Name, Opcode, Operand, RegFlags, Traits};
 
@@ -55,9 +59,21 @@ pub(crate) fn physical(f: &Function, inst: Inst, written: bool) -> impl Iterator
     })
 }
 
-/// The physical registers that `f` reads before it writes them, each with the type of its first copy.
+/// Which of the physical registers that were `written` since the last call the return `inst` gives back. Those are
+/// the ones that it names. Hand-written tests often name none, or one of another width, and then it is all of them.
+pub(crate) fn returned<V: Clone, S: BuildHasher>(
+    f: &Function,
+    inst: Inst,
+    written: &IndexMap<Name, V, S>,
+) -> Vec<(Name, V)> {
+    let named = physical(f, inst, false).map(|name| Some((name, written.get(&name)?.clone())));
+    let named = named.collect::<Option<Vec<_>>>().filter(|named| !named.is_empty());
+    named.unwrap_or_else(|| written.iter().map(|(name, value)| (*name, value.clone())).collect())
+}
+
+/// The physical registers that `f` reads before it writes them, each with the type of its first widest copy.
 pub(crate) fn parameters(f: &Function) -> Vec<(Name, Llt)> {
-    let mut parameters: Vec<(Name, Llt)> = Vec::new();
+    let mut parameters: IndexMap<Name, Llt> = IndexMap::new();
     let mut written = Vec::new();
     for inst in f.entry().into_iter().flat_map(|entry| f.block_insts(entry)) {
         match (f.results(inst), f.args(inst)) {
@@ -65,15 +81,17 @@ pub(crate) fn parameters(f: &Function) -> Vec<(Name, Llt)> {
                 if written.contains(&name) || f.ty(reg) == Llt::UNTYPED {
                     continue;
                 }
-                parameters.push((name, f.ty(reg)));
-                written.push(name);
+                let widest = parameters.entry(name).or_insert(f.ty(reg));
+                if f.ty(reg).size() > widest.size() {
+                    *widest = f.ty(reg);
+                }
             }
             (&[Operand::Phys(name, _)], _) => written.push(name),
             _ if f.opcode(inst).index().is_none() && role(f, inst) != Role::Unknown => break,
             _ => {}
         }
     }
-    parameters
+    parameters.into_iter().collect()
 }
 
 /// What a copy of `value` to a register of type `ty` holds. Bits that it adds are undefined.
@@ -91,12 +109,12 @@ pub(crate) fn copy<D: Execution>(d: &D, value: &Value<D>, ty: Llt) -> Value<D> {
 /// Whether running off the end of `block` returns. Hand-written tests end that way, after copying their
 /// results to physical registers. In LLVM's output such a block is unreachable, or ends in a call.
 pub(crate) fn stops_at(f: &Function, block: Block) -> bool {
-    let last = f.block_insts(block).filter(|&inst| !f.opcode(inst).has(Traits::DEBUG)).last();
-    f.successors(block).len() == 0
-        && last.is_some_and(|last| {
-            f.opcode(last).has(Traits::STORES) && f.opcode(last).is_generic()
-                || matches!(f.results(last), [Operand::Phys(..)])
-        })
+    let gives = |inst| {
+        f.opcode(inst).has(Traits::STORES) && f.opcode(inst).is_generic()
+            || matches!(f.results(inst), [Operand::Phys(..)])
+    };
+    let counts = |&inst: &Inst| gives(inst) || !f.opcode(inst).has(Traits::DEBUG) && f.has_effects(inst);
+    f.successors(block).len() == 0 && f.block_insts(block).filter(counts).last().is_some_and(gives)
 }
 
 /// What messages call a value that crosses a call or return in no physical register.

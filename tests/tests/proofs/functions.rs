@@ -3,7 +3,7 @@
 use gisel_tools::{Output, capture};
 
 /// Runs `gisel` with `args`, in which each name from `files` stands for a file with that text.
-fn gisel(args: &[&str], files: &[(&str, &str)]) -> Output {
+pub(crate) fn gisel(args: &[&str], files: &[(&str, &str)]) -> Output {
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
     files.iter().for_each(|(name, text)| std::fs::write(path(name), text).unwrap());

@@ -1,5 +1,6 @@
 //! The prover, the interpreter, and the proof of every built-in rule.
 
+mod effects;
 mod functions;
 mod gate;
 mod mutants;

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use gisel::diagnostic::Diagnostic;
 use gisel::mir::{Function, Properties};
 use gisel::prove::{Equivalence, Prover};
-use gisel::semantics::interpret::Program;
+use gisel::semantics::interpret::{End, Program, Setup};
 use gisel::text::{self, Module};
 use indexmap::IndexMap;
 use rayon::prelude::*;
@@ -115,7 +115,23 @@ fn judge(
         return ("undecided", ", since it is not generic MIR".to_owned());
     }
     match prover.compare(program, before, after, trials) {
-        Equivalence::Proved => ("proved", String::new()),
+        Equivalence::Proved => {
+            let run = |seed| program.run(before, &Setup::sample(before, seed));
+            let fault = |seed| Some(run(seed).end().clone()).filter(|end| matches!(end, End::Undefined(_)));
+            let faults: Option<Vec<End>> = (0..trials.into()).map(fault).collect();
+            let doubt = faults.and_then(|mut faults| faults.pop());
+            (
+                "proved",
+                doubt.map_or(String::new(), |end| format!(", but on each input tried the old code {end}")),
+            )
+        }
+        Equivalence::Tested(comparison, _) if comparison.stalled > 0 => (
+            "undecided",
+            format!(
+                ", since the new code doesn't end on {} inputs where the old code does",
+                comparison.stalled
+            ),
+        ),
         Equivalence::Refuted(mismatch) => ("refuted", mismatch.to_string()),
         Equivalence::Tested(comparison, why) if comparison.complete + comparison.partial > 0 => {
             let (whole, part) = (comparison.complete, comparison.partial);

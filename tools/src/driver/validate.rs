@@ -41,7 +41,8 @@ impl Observer for Validator<'_> {
         let Some(before) = self.history.last().filter(|_| is_generic) else { return Ok(()) };
         let mismatch = match self.program.test(before, f, TRIALS) {
             Ok(comparison) => {
-                self.comparisons[usize::from(comparison.complete + comparison.partial == 0)] += 1;
+                let is_open = comparison.complete + comparison.partial == 0 || comparison.stalled > 0;
+                self.comparisons[usize::from(is_open)] += 1;
                 return Ok(());
             }
             Err(mismatch) => mismatch,

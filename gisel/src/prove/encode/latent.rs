@@ -8,7 +8,7 @@ use crate::rule::NodeId;
 use crate::rule::plan::{Item, Plan};
 use crate::semantics::{Arithmetic, Domain};
 
-const LATENT: [Flags; 4] = [Flags::CONTRACT, Flags::REASSOC, Flags::ARCP, Flags::AFN];
+pub(in crate::prove) const LATENT: [Flags; 4] = [Flags::CONTRACT, Flags::REASSOC, Flags::ARCP, Flags::AFN];
 
 /// Each such flag, with when a new float instruction has it and no matched one does.
 pub(super) fn invented_flags(m: &Match<'_>, plan: &Plan<Terms>) -> Vec<(Flags, Term)> {

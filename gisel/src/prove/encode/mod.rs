@@ -7,6 +7,7 @@ mod unfold;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
+pub(super) use self::latent::LATENT;
 use super::claim::Claim;
 use super::formula::{Term, Terms};
 use super::matching::{Asked, Match};

@@ -5,9 +5,20 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::memory::{Contents, Region};
 use super::step::{Held, Interpreter};
 use super::{Datum, End, sample};
-use crate::mir::{Bits, Inst, Llt, Name, Opcode, Operand, Properties, Referent};
+use crate::mir::{Bits, Function, Inst, Llt, Name, Opcode, Operand, Properties, Referent, Symbol};
 use crate::semantics::linkage::{self, Role};
 use crate::semantics::{Arithmetic, Concrete, Unmodelled};
+
+/// A call costs one more step for this many stack objects that the callee can reach.
+const OBJECTS_PER_STEP: u64 = 8;
+
+/// The intrinsic that `inst` calls, or its opcode if that is a target's own.
+pub(super) fn stranger(f: &Function, inst: Inst) -> Option<Name> {
+    match f.args(inst) {
+        &[Operand::Intrinsic(name), ..] => Some(name),
+        _ => f.opcode(inst).index().is_none().then(|| Name::new(f.opcode(inst).name())),
+    }
+}
 
 impl Interpreter<'_> {
     /// What the physical register `name` holds, for a copy of type `ty`.
@@ -54,7 +65,7 @@ impl Interpreter<'_> {
             }
             Role::Call | Role::TailCall => return self.call(inst),
             Role::Return => {
-                let mut results = self.passed(inst);
+                let mut results = linkage::returned(f, inst, &self.frame.outgoing);
                 results
                     .extend(self.virtual_args(inst)?.into_iter().map(|(name, value)| (name, value.into())));
                 return self.leave(results);
@@ -77,11 +88,15 @@ impl Interpreter<'_> {
         if self.setup.world.is_none() || !is_typed || f.args(inst).iter().any(|arg| arg.block().is_some()) {
             return Err(Unmodelled::Opcode(opcode).into());
         }
+        self.run.made_up.extend(stranger(f, inst));
         let (mut values, mut event) = (self.virtual_args(inst)?, format!("runs {opcode}"));
         for arg in f.args(inst) {
             match arg {
                 Operand::Intrinsic(name) => event += &format!(" {name}"),
                 Operand::Imm(value) => event += &format!(" {value}"),
+                _ if let Some(Symbol { referent: Referent::External(text), .. }) = f.symbol(*arg) => {
+                    event += &format!(" `{text}`");
+                }
                 _ => {}
             }
         }
@@ -91,7 +106,7 @@ impl Interpreter<'_> {
             is_exact.then(|| xxh3_64(format!("{event}{values:?}").as_bytes()))
         } else {
             values.extend(self.passed(inst).into_iter().map(|(name, held)| (name, held.value)));
-            self.leave_to_chance(event, values);
+            self.leave_to_chance(event, values)?;
             Some(self.frame.calls)
         };
         for (index, result) in f.results(inst).iter().enumerate() {
@@ -105,12 +120,15 @@ impl Interpreter<'_> {
     }
 
     /// Records that unknown code runs with `values`, and lets it change memory.
-    fn leave_to_chance(&mut self, event: String, values: Vec<(Name, Datum)>) {
-        let pointers = values.iter().filter_map(|(_, value)| value.lane(0)?.to_u64());
-        let shown = self.memory.locals(pointers.chain(self.frame.call_frame.as_ref().map(|frame| frame.1)));
+    fn leave_to_chance(&mut self, event: String, values: Vec<(Name, Datum)>) -> Result<(), End> {
+        let lanes = values.iter().flat_map(|(_, value)| (0..value.lanes.len()).map(|lane| value.lane(lane)));
+        let pointers = lanes.filter_map(|lane| lane?.to_u64());
+        let shown =
+            self.memory.escape(pointers.chain(self.frame.call_frame.as_ref().map(|frame| frame.1)).collect());
         self.observe(event, values, shown.clone());
         self.memory.scramble(&shown);
         self.frame.calls += 1;
+        self.spend(shown.len() as u64 / OBJECTS_PER_STEP)
     }
 
     fn call(&mut self, inst: Inst) -> Result<(), End> {
@@ -150,7 +168,7 @@ impl Interpreter<'_> {
         if self.setup.world.is_none() || matches!(referent, Some(Referent::External(_))) {
             return Err(End::Unsupported(format!("the call {callee} leaves the module")));
         }
-        self.leave_to_chance(format!("calls {callee}"), values);
+        self.leave_to_chance(format!("calls {callee}"), values)?;
         self.finish_call(Vec::new())
     }
 

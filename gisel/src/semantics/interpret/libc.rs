@@ -16,7 +16,14 @@ impl Interpreter<'_> {
         name: &str,
         args: &[Datum],
     ) -> Result<Option<Vec<Datum>>, End> {
+        let is_zero = |size: &Datum| size.is_exact() && size.to_bits().is_some_and(|size| size.is_zero());
         let result = match (name, args) {
+            // An empty block operation may have any pointers, and so may the call that it becomes.
+            ("memcpy" | "memmove" | "memset", [to, _, size, ..]) | ("bzero", [to, size, ..])
+                if is_zero(size) =>
+            {
+                return Ok(Some(vec![to.clone()]));
+            }
             ("memcpy" | "memmove", [to, from, size, ..]) => {
                 let [to, from, size] = self.numbers([to, from, size])?;
                 self.copy_bytes(to, from, size, name == "memmove").map(|()| to)?

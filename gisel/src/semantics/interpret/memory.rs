@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{End, Partial, PartialBits, PartialBool, sample};
-use crate::mir::{Bits, Machine};
+use crate::mir::{Bits, Endianness, Machine};
 use crate::semantics::Lane;
 
 /// The most bytes that one instruction or library call may touch.
@@ -96,11 +96,15 @@ pub(super) struct Allocation {
 /// Stack objects, by where they start.
 pub(super) type Locals = BTreeSet<u64>;
 
+type Span = (Bound<u64>, Bound<u64>);
+
 pub(super) struct Memory<'a> {
     machine: &'a Machine,
     globals: &'a BTreeMap<u64, Allocation>,
     allocations: BTreeMap<u64, Allocation>,
     written: BTreeMap<u64, Byte>,
+    /// The stack objects whose addresses the outside has learnt.
+    escaped: Locals,
     /// The bytes used in each region.
     used: [u64; 8],
     world: Option<u64>,
@@ -110,8 +114,8 @@ pub(super) struct Memory<'a> {
 
 impl<'a> Memory<'a> {
     pub fn new(machine: &'a Machine, globals: &'a BTreeMap<u64, Allocation>, world: Option<u64>) -> Self {
-        let (allocations, written) = Default::default();
-        Memory { machine, globals, allocations, written, used: [0; 8], world, epoch: 0 }
+        let (allocations, written, escaped) = Default::default();
+        Memory { machine, globals, allocations, written, escaped, used: [0; 8], world, epoch: 0 }
     }
 
     pub fn place(&mut self, address: u64, allocation: Allocation) {
@@ -125,7 +129,12 @@ impl<'a> Memory<'a> {
         align: u64,
         contents: Contents,
     ) -> Result<u64, End> {
-        let used = &mut self.used[region as usize];
+        let (used, base) = (&mut self.used[region as usize], region.base(self.machine));
+        if region == Region::Arguments {
+            // Room is used again, so that a call which a pass adds doesn't move the arguments of later ones.
+            let last = self.allocations.range(base..base + *used + 1).next_back();
+            *used = last.map_or(0, |(start, allocation)| start + allocation.size - base);
+        }
         let align = align.clamp(1, 1 << 32);
         // An address that is no more aligned than asked shows up code that assumes more.
         let start = (*used + 64).next_multiple_of(2 * align) + align;
@@ -133,7 +142,7 @@ impl<'a> Memory<'a> {
         if *used >= Region::Globals.base(self.machine) {
             return Err(End::OutOfFuel);
         }
-        let address = region.base(self.machine) + start;
+        let address = base + start;
         self.place(address, Allocation { size, contents, writable: region != Region::Constants });
         Ok(address)
     }
@@ -141,12 +150,19 @@ impl<'a> Memory<'a> {
     /// Ends the allocation that starts at `address`, and gives its size.
     pub fn free(&mut self, address: u64) -> Option<u64> {
         let size = self.allocations.remove(&address)?.size;
-        self.forget(address, size);
+        self.written.extract_if(address..address + size, |_, _| true).for_each(drop);
+        self.escaped.remove(&address);
         Some(size)
     }
 
-    fn forget(&mut self, address: u64, size: u64) {
-        self.written.extract_if(address..address + size, |_, _| true).for_each(drop);
+    /// Makes the contents of the allocation that starts at `address` undefined.
+    pub fn wipe(&mut self, address: u64) {
+        if let Some(allocation) = self.allocations.get_mut(&address) {
+            allocation.contents = Contents::Undefined;
+            self.written
+                .range_mut(address..address + allocation.size)
+                .for_each(|(_, byte)| *byte = Byte::UNDEF);
+        }
     }
 
     pub fn is_in(&self, region: Region, address: u64) -> bool {
@@ -158,11 +174,13 @@ impl<'a> Memory<'a> {
         Region::Frames.base(self.machine)..(Region::Arguments as u64 + 1) << Region::shift(self.machine)
     }
 
+    fn span(&self, start: u64) -> Span {
+        (Included(start), Excluded(start + self.allocations[&start].size))
+    }
+
     /// The addresses that the outside can reach: all but the stack, and of that the objects that it is `shown`.
-    fn reachable(&self, shown: &Locals) -> Vec<(Bound<u64>, Bound<u64>)> {
-        let stack = self.stack();
-        let objects =
-            shown.iter().map(|&start| (Included(start), Excluded(start + self.allocations[&start].size)));
+    fn reachable(&self, shown: &Locals) -> Vec<Span> {
+        let (stack, objects) = (self.stack(), shown.iter().map(|&start| self.span(start)));
         objects.chain([(Unbounded, Excluded(stack.start)), (Included(stack.end), Unbounded)]).collect()
     }
 
@@ -230,10 +248,35 @@ impl<'a> Memory<'a> {
         self.written.extend(bytes.into_iter().zip(0..).map(|(byte, offset)| (address + offset, byte)));
     }
 
-    /// The stack objects that `pointers` point into.
-    pub fn locals(&self, pointers: impl Iterator<Item = u64>) -> Locals {
-        let private = pointers.filter(|&pointer| self.stack().contains(&pointer));
-        private.filter_map(|pointer| Some(self.find(pointer)?.0)).collect()
+    /// Hands `pointers` to the outside, and gives the stack objects that it can now reach: those that it has ever
+    /// been handed, and those whose addresses are in memory that it can reach.
+    pub fn escape(&mut self, mut pointers: Vec<u64>) -> Locals {
+        let mut unread = self.reachable(&self.escaped);
+        loop {
+            for pointer in pointers {
+                if self.stack().contains(&pointer)
+                    && let Some((start, _)) = self.find(pointer)
+                    && self.escaped.insert(start)
+                {
+                    unread.push(self.span(start));
+                }
+            }
+            let Some(span) = unread.pop() else { return self.escaped.clone() };
+            pointers = self.words(span);
+        }
+    }
+
+    /// The defined words of a pointer's size that have been written in `span`, at any alignment.
+    fn words(&self, span: Span) -> Vec<u64> {
+        let size = self.machine.pointer_width.div_ceil(8).clamp(1, 8) as usize;
+        let defined = self.written.range(span).filter_map(|(&address, byte)| Some((address, byte.to_u8()?)));
+        let defined: Vec<(u64, u8)> = defined.collect();
+        let append = |word: u64, &(_, byte): &(u64, u8)| word << 8 | u64::from(byte);
+        let word = |bytes: &[(u64, u8)]| match self.machine.endianness {
+            Endianness::Little => bytes.iter().rev().fold(0, append),
+            Endianness::Big => bytes.iter().fold(0, append),
+        };
+        defined.chunk_by(|a, b| a.0 + 1 == b.0).flat_map(|run| run.windows(size)).map(word).collect()
     }
 
     /// The written bytes that the outside can [reach](Self::reachable), with what they replaced.

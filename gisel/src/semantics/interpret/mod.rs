@@ -19,6 +19,7 @@ mod calls;
 pub(crate) mod initializer;
 mod libc;
 mod memory;
+mod ordered;
 mod partial;
 mod refine;
 mod routines;
@@ -30,6 +31,7 @@ mod transfer;
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 pub use partial::Datum;
@@ -39,6 +41,7 @@ pub use refine::{Comparison, Mismatch, Refinement};
 
 use self::initializer::Image;
 use self::memory::{Byte, Locals};
+use self::ordered::Sequence;
 use super::linkage;
 use crate::mir::{Function, Inst, Llt, Machine, Name, Reg};
 
@@ -98,14 +101,28 @@ pub struct Setup {
     fuel: u64,
     /// Whether a block that leads nowhere returns, whatever it ends in.
     may_run_off: bool,
+    /// The least alignment of each stack object of the outermost function.
+    alignments: Vec<u64>,
+    /// The run stops after this many observations, since no later one could be compared.
+    observations: usize,
 }
 
 impl Setup {
     /// A run as on a real machine. Calls enter the program's functions and a few of the C library's, and
     /// only globals, the stack, the heap and the given buffers can be touched.
     pub fn exact() -> Setup {
-        let (registers, stack, buffers) = Default::default();
-        Setup { registers, stack, buffers, world: None, choices: None, fuel: 100_000_000, may_run_off: false }
+        let (registers, stack, buffers, alignments) = Default::default();
+        Setup {
+            registers,
+            stack,
+            buffers,
+            world: None,
+            choices: None,
+            fuel: 100_000_000,
+            may_run_off: false,
+            alignments,
+            observations: usize::MAX,
+        }
     }
 
     /// A run of one function among surroundings made up from `seed`. Registers and memory hold arbitrary
@@ -205,8 +222,8 @@ struct Observation {
     shown: Locals,
     /// The bytes written since the last observation: what each held before, and what it holds now.
     memory: BTreeMap<u64, (Byte, Byte)>,
-    /// The volatile accesses since the last observation, byte by byte, with whether each is a store.
-    volatile: Vec<(u64, bool)>,
+    /// The volatile and atomic accesses and the fences since the last observation.
+    ordered: Sequence,
 }
 
 /// What a run did.
@@ -223,6 +240,8 @@ pub struct Run {
     steps: u64,
     /// Whether it returned by running off the end of a block.
     ran_off: bool,
+    /// The intrinsics and opcodes that ran although they are not modelled.
+    made_up: IndexSet<Name>,
 }
 
 impl Run {

@@ -5,6 +5,7 @@ use std::fmt;
 use fastrand::Rng;
 use rustc_hash::FxHashSet;
 
+use super::calls::stranger;
 use super::memory::Byte;
 use super::step::MAX_VALUE_BITS;
 use super::{Datum, End, Observation, Partial, Program, Run, Setup, sample};
@@ -22,8 +23,12 @@ pub enum Refinement {
     Broken(String),
 }
 
+const BYTES_PER_TRIAL: u64 = 16 << 10;
+
 /// How the reasons start that the first run gives for an inconclusive comparison.
 const OLD_CODE: &str = "the old code";
+/// And those that the second run gives.
+const NEW_CODE: &str = "the new code";
 
 impl Refinement {
     fn undetermined() -> Refinement {
@@ -47,7 +52,7 @@ impl Run {
                     difference => difference.or_else(|| expected.difference_in_memory(found)),
                 },
                 (None, End::Unsupported(_) | End::OutOfFuel) => {
-                    return Refinement::Inconclusive(format!("the new code {}", after.end));
+                    return Refinement::Inconclusive(format!("{NEW_CODE} {}", after.end));
                 }
                 (None, end) => Some(format!("the old code {}, but the new code {end}", expected.event)),
             };
@@ -71,6 +76,12 @@ fn allows(before: &Lane<Partial>, after: &Lane<Partial>) -> bool {
     // A lane that is wholly unspecified may stand for poison: the translator turns poison into undef.
     before.poison.is_possible()
         || differing.is_zero() && (!after.poison.value || before.bits.unspecified.is_ones())
+}
+
+impl Byte {
+    pub(super) fn allows(self, after: Byte) -> bool {
+        allows(&self.to_lane(), &after.to_lane())
+    }
 }
 
 impl Datum {
@@ -99,27 +110,27 @@ impl Observation {
         None
     }
 
-    /// Whether `after` settled an open argument, of any type, so that it points into another stack object or none.
-    /// That is allowed, but the callee then sees and changes other memory than in this run.
+    /// Whether `after` settled an open argument or stored value, of any type, so that it points into another stack
+    /// object or none. That is allowed, but the callee then sees and changes other memory than in this run.
     fn shows_other_locals(&self, after: &Observation) -> bool {
-        self.shown != after.shown && self.values.iter().any(|(_, value)| !value.is_exact())
+        self.shown != after.shown
+            && (self.values.iter().any(|(_, value)| !value.is_exact())
+                || self.memory.values().any(|(_, byte)| byte.to_u8().is_none()))
     }
 
     fn difference_in_memory(&self, after: &Observation) -> Option<String> {
         let event = &self.event;
         let show = |byte: Byte| Value { ty: Llt::S8, lanes: [byte.to_lane()].into() };
-        for (address, &(untouched, _)) in self.memory.iter().chain(&after.memory) {
+        let differing = (self.memory != after.memory).then(|| self.memory.iter().chain(&after.memory));
+        for (address, &(untouched, _)) in differing.into_iter().flatten() {
             let [expected, found] =
                 [self, after].map(|run| run.memory.get(address).map_or(untouched, |byte| byte.1));
-            if !allows(&expected.to_lane(), &found.to_lane()) {
+            if !expected.allows(found) {
                 let (found, expected) = (show(found), show(expected));
                 return Some(format!("it {event} with {found} in the byte at {address:#x}, not {expected}"));
             }
         }
-        (self.volatile != after.volatile).then(|| {
-            let (found, expected) = (after.volatile.len(), self.volatile.len());
-            format!("it {event} after other volatile accesses: of {found} bytes, where the old code's were of {expected}")
-        })
+        self.ordered.difference(&after.ordered).map(|how| format!("it {event} after {how}"))
     }
 }
 
@@ -150,6 +161,8 @@ pub struct Comparison {
     pub complete: u32,
     /// The runs that were compared up to some call, but not to their end.
     pub partial: u32,
+    /// The runs in which the old code ends, and the new code is still going after 64 times as long.
+    pub stalled: u32,
     /// Why the last of the other runs was not.
     pub obstacle: Option<String>,
 }
@@ -168,6 +181,11 @@ impl Setup {
             setup = setup.register(name, Datum::from_lanes(ty, lanes));
         }
         setup
+    }
+
+    /// The same, with stack objects where `after` has them. A pass may raise their alignment.
+    fn aligned_for(self, after: &Function) -> Setup {
+        Setup { alignments: after.header.frame.objects.iter().map(|object| object.align).collect(), ..self }
     }
 }
 
@@ -202,42 +220,59 @@ fn replaced_intrinsic(before: &Function, after: &Function) -> Option<Name> {
 impl Program<'_> {
     /// Whether `after` refines `before` when both start from `setup`.
     pub fn compare(&self, before: &Function, after: &Function, setup: &Setup) -> Refinement {
-        self.compare_with(before, &self.run(before, setup), after, setup)
+        let setup = setup.clone().aligned_for(after);
+        self.compare_with(before, &self.run(before, &setup), after, &setup)
     }
 
     fn compare_with(&self, before: &Function, expected: &Run, after: &Function, setup: &Setup) -> Refinement {
         // Lowering may multiply the instructions, but what the old code never reached can't be compared.
         let fuel = expected.steps.saturating_mul(if expected.end == End::OutOfFuel { 2 } else { 64 });
-        // The store that made the old code's end a return may have become a call, or nothing.
-        let setup =
-            Setup { fuel: fuel.saturating_add(100_000), may_run_off: expected.ran_off, ..setup.clone() };
-        match expected.refined_by(&self.run(after, &setup)) {
+        let setup = Setup {
+            fuel: fuel.saturating_add(100_000),
+            // The store that made the old code's end a return may have become a call, or nothing.
+            may_run_off: expected.ran_off,
+            observations: expected.comparable().len(),
+            ..setup.clone()
+        };
+        let found = self.run(after, &setup);
+        let is_new = |&name: &Name| !before.insts().any(|inst| stranger(before, inst) == Some(name));
+        match expected.refined_by(&found) {
             Refinement::Broken(_) if let Some(name) = replaced_intrinsic(before, after) => {
-                Refinement::Inconclusive(format!("the new code replaces `{name}`, which is not modelled"))
+                Refinement::Inconclusive(format!("{NEW_CODE} replaces `{name}`, which is not modelled"))
+            }
+            Refinement::Broken(_) if let Some(name) = found.made_up.into_iter().find(is_new) => {
+                Refinement::Inconclusive(format!("{NEW_CODE} brings in `{name}`, which is not modelled"))
             }
             refinement => refinement,
         }
     }
 
-    /// Compares `before` and `after` on `trials` [samples](Setup::sample), the same ones every time.
+    /// Compares `before` and `after` on `trials` [samples](Setup::sample), the same ones every time. It stops
+    /// early when the runs have written 16 KiB for each trial that was asked for.
     pub fn test(
         &self,
         before: &Function,
         after: &Function,
         trials: u32,
     ) -> Result<Comparison, Box<Mismatch>> {
-        let mut comparison = Comparison::default();
+        let (mut comparison, outlasts) = (Comparison::default(), format!("{NEW_CODE} {}", End::OutOfFuel));
+        let mut written = 0;
         for seed in 0..trials {
-            let setup = Setup::sample(before, seed.into());
+            let setup = Setup::sample(before, seed.into()).aligned_for(after);
             let expected = self.run(before, &setup);
             match self.compare_with(before, &expected, after, &setup) {
                 Refinement::Holds => comparison.complete += 1,
                 Refinement::Inconclusive(why) => {
                     comparison.partial +=
                         u32::from(why.starts_with(OLD_CODE) && !expected.comparable().is_empty());
+                    comparison.stalled += u32::from(why == outlasts && expected.end != End::OutOfFuel);
                     comparison.obstacle = Some(why);
                 }
                 Refinement::Broken(difference) => return Err(Box::new(Mismatch { setup, difference })),
+            }
+            written += expected.observations.iter().map(|seen| seen.memory.len() as u64).sum::<u64>();
+            if written > BYTES_PER_TRIAL * u64::from(trials) {
+                break;
             }
         }
         Ok(comparison)

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::memory::{Allocation, Byte, Contents, Locals, Memory, Region};
+use super::ordered::Sequence;
 use super::{Datum, End, Observation, Partial, PartialBool, Program, Run, Setup, Site, initializer};
 use crate::mir::{
     Arity, Bits, Block, Function, Inst, Llt, Name, Opcode as O, Operand, Referent, Reg, Symbol, Traits,
@@ -66,7 +67,7 @@ pub(super) struct Interpreter<'a> {
     pub frame: Frame<'a>,
     pub callers: Vec<Frame<'a>>,
     pub run: Run,
-    pub volatile: Vec<(u64, bool)>,
+    pub ordered: Sequence,
     constants: FxHashMap<(Name, u32), u64>,
 }
 
@@ -117,17 +118,19 @@ impl<'a> Interpreter<'a> {
                 output,
                 steps: 0,
                 ran_off: false,
+                made_up: IndexSet::new(),
             },
-            volatile: Vec::new(),
+            ordered: Sequence::default(),
             constants: FxHashMap::default(),
         }
     }
 
     pub fn run(mut self) -> Run {
         let Err(end) = self.start().and_then(|()| -> Result<std::convert::Infallible, End> {
-            loop {
+            while self.run.observations.len() < self.setup.observations {
                 self.step()?;
             }
+            Err(End::OutOfFuel)
         });
         if matches!(end, End::Exited(_) | End::Trapped) {
             self.observe(end.to_string(), Vec::new(), Locals::new());
@@ -151,9 +154,10 @@ impl<'a> Interpreter<'a> {
     }
 
     fn allocate_objects(&mut self) -> Result<(), End> {
-        for object in &self.frame.f.header.frame.objects {
-            let address =
-                self.memory.allocate(Region::Frames, object.size, object.align, Contents::Undefined)?;
+        for (index, object) in self.frame.f.header.frame.objects.iter().enumerate() {
+            let least = self.setup.alignments.get(index).filter(|_| self.callers.is_empty());
+            let align = object.align.max(least.copied().unwrap_or(1));
+            let address = self.memory.allocate(Region::Frames, object.size, align, Contents::Undefined)?;
             self.frame.objects.push(address);
         }
         Ok(())
@@ -186,14 +190,12 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn observe(&mut self, event: String, values: Vec<(Name, Datum)>, shown: Locals) {
-        let mut volatile = std::mem::take(&mut self.volatile);
-        volatile.sort_unstable();
         self.run.observations.push(Observation {
             event,
             values,
             memory: self.memory.visible(&shown),
             shown,
-            volatile,
+            ordered: std::mem::take(&mut self.ordered),
         });
     }
 
@@ -294,10 +296,15 @@ impl<'a> Interpreter<'a> {
                 self.assign(f.results(inst)[0], Held { value, ..held });
             }
             (O::IMPLICIT_DEF, _) if ty != Llt::UNTYPED => self.set(inst, 0, self.undefined(ty)),
-            (
-                O::LIFETIME_START | O::LIFETIME_END | O::G_PREFETCH | O::G_FENCE | O::G_INVOKE_REGION_START,
-                _,
-            ) => {}
+            (O::LIFETIME_START | O::LIFETIME_END, _) => {
+                if let Some(object) = args.first().and_then(|&object| f.symbol(object)) {
+                    let address = self.address_of(object)?;
+                    self.memory.wipe(address);
+                }
+            }
+            (O::G_PREFETCH | O::G_INVOKE_REGION_START, _) => {}
+            (O::G_FENCE, &[Operand::Imm(ordering), _]) => self.ordered.fence(ordering),
+            (O::G_DEBUGTRAP, _) if self.setup.world.is_some() => self.foreign(inst)?,
             (O::G_TRAP | O::G_UBSANTRAP | O::G_DEBUGTRAP, _) => return Err(End::Trapped),
             (O::G_BR, &[Operand::Block(target)]) => self.jump(target)?,
             (O::G_BRCOND, &[_, Operand::Block(target)]) => {

@@ -3,7 +3,7 @@
 use super::memory::{Byte, Contents, Region};
 use super::step::Interpreter;
 use super::{Datum, End};
-use crate::mir::{Inst, Llt, MemAccess, MemFlags, Opcode as O};
+use crate::mir::{Inst, Llt, MemAccess, MemFlags, Opcode as O, Traits};
 use crate::semantics::{Arithmetic, Domain, Lane, Unmodelled, Value, access, linkage};
 
 impl Interpreter<'_> {
@@ -55,17 +55,22 @@ impl Interpreter<'_> {
         let plain = MemAccess::new(MemFlags::empty(), Llt::UNTYPED, 1);
         let access = f.accesses(inst).first().unwrap_or(&plain);
         let is_store = matches!(opcode, O::G_STORE | O::G_INDEXED_STORE);
-        let size = match opcode {
+        let block_size = match opcode {
             O::G_MEMCPY | O::G_MEMCPY_INLINE | O::G_MEMMOVE | O::G_MEMSET => {
-                self.number_arg(inst, 2, "the size")?
+                Some(self.number_arg(inst, 2, "the size")?)
             }
-            O::G_BZERO => self.number_arg(inst, 1, "the size")?,
-            _ => access.bytes().max(1).into(),
+            O::G_BZERO => Some(self.number_arg(inst, 1, "the size")?),
+            _ => None,
         };
+        let size = block_size.unwrap_or(access.bytes().max(1).into());
         if size == 0 {
             return Ok(());
         }
         let mut address = self.number_arg(inst, is_store.into(), "the address")?;
+        let is_volatile = f.accesses(inst).iter().any(|access| access.flags.contains(MemFlags::VOLATILE));
+        if is_volatile && block_size.is_some() {
+            self.ordered.loosen(address, size);
+        }
         if let O::G_INDEXED_LOAD | O::G_INDEXED_SEXTLOAD | O::G_INDEXED_ZEXTLOAD | O::G_INDEXED_STORE = opcode
         {
             let at = usize::from(is_store);
@@ -91,6 +96,9 @@ impl Interpreter<'_> {
             }
             O::G_MEMCPY | O::G_MEMCPY_INLINE | O::G_MEMMOVE => {
                 let from = self.number_arg(inst, 1, "the address")?;
+                if is_volatile {
+                    self.ordered.loosen(from, size);
+                }
                 return self.copy_bytes(address, from, size, opcode == O::G_MEMMOVE);
             }
             O::G_MEMSET => return self.fill_bytes(address, &self.arg(inst, 1)?.clone(), size),
@@ -108,10 +116,12 @@ impl Interpreter<'_> {
                     1,
                 )?;
             }
-            _ => return self.update(inst, address, ty, access),
+            _ => self.update(inst, address, ty, access)?,
         }
-        if access.flags.contains(MemFlags::VOLATILE) {
-            self.volatile.extend((0..size).map(|offset| (address.wrapping_add(offset), is_store)));
+        if !access.is_simple() {
+            let stored =
+                if opcode.has(Traits::STORES) { self.memory.read(address, size, false) } else { vec![] };
+            self.ordered.access(access, address, size, &stored);
         }
         Ok(())
     }

@@ -5,13 +5,14 @@ mod memory;
 mod native;
 mod pairs;
 mod scale;
+mod tables;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use gisel::diagnostic::Source;
 use gisel::legality::{Action, Legality};
-use gisel::mir::{Bits, Llt, ModuleInfo, Name, Opcode};
+use gisel::mir::{Bits, Function, Llt, Machine, ModuleInfo, Name, Opcode};
 use gisel::pass::watch::Counter;
 use gisel::pass::{Pipeline, Target, standard_pass};
 use gisel::semantics::interpret::{Datum, End, Program, Refinement, Setup};
@@ -91,7 +92,17 @@ fn check(generator: &mut Generator, body: &str, level: &Level, subject: &Subject
     if let Some(inst) = after.insts().find(|&inst| legality.decide(&after, inst).action != Action::Legal) {
         return Err(shown(format!("an illegal {} is left", after.opcode(inst))));
     }
-    let program = Program::new(*legality.machine());
+    compare(generator, *legality.machine(), &before, &after).map_err(shown)
+}
+
+/// Whether some runs of `before` and `after` could be compared to their end, or else how they differ.
+fn compare(
+    generator: &mut Generator,
+    machine: Machine,
+    before: &Function,
+    after: &Function,
+) -> Result<bool, String> {
+    let program = Program::new(machine);
     let mut compared = false;
     for trial in 0..TRIALS {
         let (buffers, mut setup) = (generator.buffers(trial == 0), Setup::exact().choices(trial));
@@ -99,13 +110,11 @@ fn check(generator: &mut Generator, body: &str, level: &Level, subject: &Subject
             let pointer = Datum::of(Llt::P0, &Bits::new(64, address));
             setup = setup.register(Name::new(register), pointer).buffer(address, bytes.clone());
         }
-        if *program.run(&before, &setup).end() != End::Returned {
+        if *program.run(before, &setup).end() != End::Returned {
             continue;
         }
-        match program.compare(&before, &after, &setup) {
-            Refinement::Broken(difference) => {
-                return Err(shown(format!("{difference}, on {:02x?}", buffers[0])));
-            }
+        match program.compare(before, after, &setup) {
+            Refinement::Broken(difference) => return Err(format!("{difference}, on {:02x?}", buffers[0])),
             refinement => compared |= refinement == Refinement::Holds,
         }
     }
@@ -183,19 +192,22 @@ fn each_opcode_keeps_its_meaning_at_odd_types() {
     });
 }
 
+/// A function of several of `opcodes`, which feed one another.
+fn chain(generator: &mut Generator, opcodes: &[Opcode], seed: u64) -> String {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    for _ in 0..rng.u32(2..9) {
+        generator.instruction(opcodes[rng.usize(..opcodes.len())]);
+        if rng.u8(..8) == 0 {
+            generator.exchange_loop();
+        }
+    }
+    generator.finish(4)
+}
+
 /// Checks `pipeline` on `count` functions that each chain some of `opcodes`.
 fn check_chains(pipeline: &'static Pipeline<'static>, opcodes: &[Opcode], count: u64) {
     let compared = counted(pipeline, |subject| {
-        check_all((0..count).collect(), subject, |generator, seed| {
-            let mut rng = fastrand::Rng::with_seed(seed);
-            for _ in 0..rng.u32(2..9) {
-                generator.instruction(opcodes[rng.usize(..opcodes.len())]);
-                if rng.u8(..8) == 0 {
-                    generator.exchange_loop();
-                }
-            }
-            generator.finish(4)
-        })
+        check_all((0..count).collect(), subject, |generator, seed| chain(generator, opcodes, seed))
     });
     let compared = compared.unwrap_or_else(|problem| panic!("{problem}"));
     assert!(compared as u64 > count / 2, "only {compared} of {count} functions were compared");

@@ -20,6 +20,7 @@ impl Legalizer<'_, '_> {
             Opcode::G_MEMCPY => ("memcpy", COPY_STORES[for_size], args[1]),
             Opcode::G_MEMCPY_INLINE => ("memcpy", MAX_STORES, args[1]),
             Opcode::G_MEMMOVE => ("memmove", COPY_STORES[for_size], args[1]),
+            Opcode::G_MEMSET if self.ty(args[1]).is_vector() => return Err("it fills with a vector".into()),
             Opcode::G_MEMSET => ("memset", FILL_STORES[for_size], self.resize(Opcode::G_ZEXT, 8, args[1])),
             Opcode::G_BZERO => ("memset", FILL_STORES[for_size], self.b.int(Llt::S8, 0)),
             _ => return Err("it neither copies nor fills memory".into()),

@@ -7,7 +7,7 @@ use super::{Failure, Host, Refusal, Runtime, native};
 use crate::build::{Builder, Regs};
 use crate::legality::{Action, Legality};
 use crate::mir::{
-    Block, Change, Endianness, Flags, Function, Inst, InstSpec, Llt, Opcode, Operand, Reg, Traits,
+    Arity, Block, Change, Endianness, Flags, Function, Inst, InstSpec, Llt, Opcode, Operand, Reg, Traits,
 };
 use crate::rule::selection::Units;
 
@@ -205,6 +205,7 @@ impl<'a, 'f> Legalizer<'a, 'f> {
             match change {
                 Change::Inserted(inst) => {
                     self.burn(1)?;
+                    self.require_valid(inst)?;
                     self.lineage[inst] = child;
                     self.suspects.push(inst);
                     self.touched.push(inst);
@@ -223,6 +224,16 @@ impl<'a, 'f> Legalizer<'a, 'f> {
         }
         self.changes = changes;
         Ok(())
+    }
+
+    /// A table can ask for any action at any type, so what an action builds may not be an instruction at all.
+    fn require_valid(&self, inst: Inst) -> Result<(), Refusal> {
+        let (f, opcode) = (&*self.b.f, self.b.f.opcode(inst));
+        if !opcode.is_generic() || opcode.info().arity == Arity::Unchecked || !f.is_live(inst) {
+            return Ok(());
+        }
+        let outcome = opcode.verify_types(&f.types(inst), f.pieces(inst));
+        outcome.map_err(|error| format!("the table's action would build an invalid {opcode}: {error}").into())
     }
 
     /// Lets an observer hear the table's decision on `inst`, which has been made legal in place.

@@ -87,6 +87,10 @@ const INTEGERS: [(u32, &str); 3] = [(32, "si"), (64, "di"), (128, "ti")];
 const WITH_EXPONENT: [Opcode; 4] =
     [Opcode::G_FLDEXP, Opcode::G_STRICT_FLDEXP, Opcode::G_FPOWI, Opcode::G_FFREXP];
 
+/// Their routines' names don't show the result's width.
+const RETURNING_LONG: [Opcode; 4] =
+    [Opcode::G_LROUND, Opcode::G_LLROUND, Opcode::G_INTRINSIC_LRINT, Opcode::G_INTRINSIC_LLRINT];
+
 fn class(opcode: Opcode, slot: Slot) -> Class {
     match slot {
         Slot::Reg(index) if opcode.info().kinds[usize::from(index)] == Kind::Float => Class::Float,
@@ -113,6 +117,9 @@ fn routine(f: &Function, inst: Inst, template: &str) -> Option<String> {
 impl Legalizer<'_, '_> {
     pub(super) fn libcall(&mut self, inst: Inst) -> Result<(), Refusal> {
         let (f, opcode) = (&*self.b.f, self.b.f.opcode(inst));
+        if f.types(inst).iter().any(|ty| ty.is_vector()) {
+            return Err("no library routine takes a vector".into());
+        }
         if let Some(Predicate::Float(predicate)) = f.args(inst).first().and_then(|arg| arg.predicate()) {
             let holds = self.compare_by_call(inst, predicate)?;
             let holds = self.as_boolean(self.result_type(inst), holds);
@@ -120,6 +127,9 @@ impl Legalizer<'_, '_> {
         }
         if WITH_EXPONENT.contains(&opcode) && f.types(inst)[1] != Llt::S32 {
             return Err("its routine needs an exponent of 32 bits".into());
+        }
+        if RETURNING_LONG.contains(&opcode) && f.types(inst)[0].width() > 64 {
+            return Err("its routine returns at most 64 bits".into());
         }
         let template = ROUTINES.iter().find(|routine| routine.0 == opcode);
         let name =

@@ -7,6 +7,7 @@
 mod blocks;
 mod driver;
 mod float;
+mod incidental;
 mod intrinsic;
 mod lanes;
 mod libcall;

@@ -37,7 +37,9 @@ impl Legalizer<'_, '_> {
                 self.burn(count * count)?;
                 self.multiply_parts(inst, part)
             }
-            O::G_SHL | O::G_LSHR | O::G_ASHR => self.shift_parts(inst, part),
+            O::G_SHL | O::G_LSHR | O::G_ASHR if part.width().is_power_of_two() => {
+                self.shift_parts(inst, part)
+            }
             O::G_FSHL | O::G_FSHR if whole.width().is_power_of_two() => self.funnel_parts(inst, part),
             O::G_SEXT_INREG => self.sign_extend_parts(inst, part),
             O::G_ICMP => return self.compare_parts(inst, part),

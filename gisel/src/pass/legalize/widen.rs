@@ -1,7 +1,7 @@
 //! `Widen`: computing with wider scalars or lanes.
 
 use super::{Legalizer, Refusal};
-use crate::mir::{Bits, Flags, Inst, IntPredicate, Kind, Literal, Llt, Opcode, Operand, Reg};
+use crate::mir::{Bits, Flags, Inst, IntPredicate, Kind, Llt, Opcode, Reg};
 
 /// How to extend the operands at type index `index` so that the low bits of the result stay the same.
 fn extension(opcode: Opcode, index: u8) -> Option<Opcode> {
@@ -63,8 +63,17 @@ impl Legalizer<'_, '_> {
             truncate(this, ty, value)
         };
         let extend_by = |extend| move |this: &mut Self, arg| this.resize(extend, width, arg);
+        let shift_up = |this: &mut Self, arg| {
+            let arg = this.resize(Opcode::G_ANYEXT, width, arg);
+            this.b.shift(Opcode::G_SHL, arg, added)
+        };
         let target = (index, wide);
         match opcode {
+            // These touch only the top bit. Converting the float would lose a NaN's sign and payload.
+            Opcode::G_FNEG | Opcode::G_FABS | Opcode::G_FCOPYSIGN => {
+                self.b.f.set_flags(inst, Flags::empty());
+                self.retype(inst, opcode, target, shift_up, shift_down)
+            }
             _ if opcode.info().kinds[usize::from(index)] == Kind::Float => {
                 self.widen_float(inst, index, wide)
             }
@@ -80,10 +89,6 @@ impl Legalizer<'_, '_> {
             }
             // At the top of a register, a sum overflows exactly when the register does.
             Opcode::G_UADDSAT | Opcode::G_SADDSAT | Opcode::G_SSUBSAT => {
-                let shift_up = |this: &mut Self, arg| {
-                    let arg = this.resize(Opcode::G_ANYEXT, width, arg);
-                    this.b.shift(Opcode::G_SHL, arg, added)
-                };
                 self.retype(inst, opcode, target, shift_up, shift_down)
             }
             _ => {
@@ -107,87 +112,18 @@ impl Legalizer<'_, '_> {
         }
     }
 
-    /// Widens or narrows an operand whose width is no part of the operation: a boolean, an amount, an
-    /// index or a count. There is no outcome for any other.
-    pub(super) fn resize_incidental(
-        &mut self,
-        inst: Inst,
-        index: u8,
-        ty: Llt,
-    ) -> Option<Result<(), Refusal>> {
-        use Opcode as O;
-        let (opcode, types) = (self.b.f.opcode(inst), self.b.f.types(inst));
-        let (old, width) = (types[usize::from(index)], ty.width());
-        let narrows = width < old.width();
-        let extend = match (opcode, index, opcode.info().kinds[usize::from(index)]) {
-            (O::G_FLDEXP | O::G_STRICT_FLDEXP, 1, _) if narrows => {
-                let clamp = |this: &mut Self, exponent| {
-                    this.b.value(O::G_TRUNC_SSAT_S, ty, &[Operand::from(exponent)])
-                };
-                return Some(self.retype(inst, opcode, (index, ty), clamp, |_, _, value| value));
-            }
-            // The bits of a pointer that are above its mask stay as they are.
-            (O::G_PTRMASK, 1, _) if !narrows => {
-                let fill = |this: &mut Self, mask| {
-                    let above = this.b.constant(ty, Bits::low_mask(width, old.width()).not());
-                    let mask = this.resize(O::G_ZEXT, width, mask);
-                    this.b.binary(O::G_OR, mask, above)
-                };
-                return Some(self.retype(inst, opcode, (index, ty), fill, |_, _, value| value));
-            }
-            (O::G_FLDEXP | O::G_STRICT_FLDEXP | O::G_FPOWI | O::G_FFREXP, 1, _) | (O::G_PTR_ADD, 1, _) => {
-                O::G_SEXT
-            }
-            (O::G_INTTOPTR | O::G_PTRMASK, 1, _) | (O::G_PTRTOINT, 0, _) | (_, _, Kind::Index) => O::G_ZEXT,
-            (_, 0, _) if is_bit_count(opcode) => O::G_ZEXT,
-            (_, _, Kind::Bool) => self.boolean_extension(ty),
-            (_, _, Kind::Amount) => {
-                let wraps = matches!(opcode, O::G_ROTL | O::G_ROTR | O::G_FSHL | O::G_FSHR);
-                let shifted = types[0].width();
-                if narrows && ((shifted - 1).unbounded_shr(width) != 0 || wraps && !shifted.is_power_of_two())
-                {
-                    return Some(Err(format!("a {ty} can't hold its amount").into()));
-                }
-                if self.retype_constant_amount(inst, types[0], ty) {
-                    return Some(Ok(()));
-                }
-                O::G_ZEXT
-            }
-            _ => return None,
-        };
-        let is_mask = extend == O::G_SEXT && opcode.info().kinds[usize::from(index)] == Kind::Bool;
-        let leave = |this: &mut Self, old: Llt, value| match is_mask && !narrows {
-            true => this.truncate_mask(old, value),
-            false => this.resize(extend, old.width(), value),
-        };
-        Some(self.retype(inst, opcode, (index, ty), |this, arg| this.resize(extend, width, arg), leave))
-    }
-
-    /// Gives a shift of a `shifted` a new constant of type `ty` for its amount, if that makes it legal. Most shifts
-    /// need just that, and their readers are then left alone.
-    fn retype_constant_amount(&mut self, inst: Inst, shifted: Llt, ty: Llt) -> bool {
-        let (f, opcode) = (&*self.b.f, self.b.f.opcode(inst));
-        let &[_, Operand::Reg(amount, _)] = f.args(inst) else { return false };
-        let amount = f.literal(amount).and_then(Literal::to_i64);
-        let Some(amount) = amount.filter(|amount| (0..shifted.width().into()).contains(amount)) else {
-            return false;
-        };
-        if !self.is_legal(opcode, &[shifted, ty]) {
-            return false;
-        }
-        let amount = self.b.int(ty, amount);
-        self.b.f.set_arg(inst, 1, amount);
-        self.b.f.set_flags(inst, self.b.f.flags(inst) - Flags::POISON);
-        self.ask_again(inst);
-        true
-    }
-
     /// Computes in a wider format and rounds again. The table must choose one where that is exact.
     fn widen_float(&mut self, inst: Inst, index: u8, wide: Llt) -> Result<(), Refusal> {
         let opcode = self.b.f.opcode(inst);
         let is_exact = match opcode {
             Opcode::G_FPEXT => index == 1 && wide.width() < self.result_type(inst).width(),
-            _ => !matches!(opcode, Opcode::G_FCONSTANT | Opcode::G_FPTRUNC | Opcode::G_IS_FPCLASS),
+            _ => !matches!(
+                opcode,
+                Opcode::G_FCONSTANT
+                    | Opcode::G_FPTRUNC
+                    | Opcode::G_INTRINSIC_FPTRUNC_ROUND
+                    | Opcode::G_IS_FPCLASS
+            ),
         };
         if !is_exact || !Kind::Float.accepts(wide) {
             return Err(format!("its type {index} can't be widened to {wide}").into());

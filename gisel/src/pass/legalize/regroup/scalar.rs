@@ -2,8 +2,15 @@
 
 use super::trace::{Run, Runs, Source, slice};
 use crate::build::Regs;
-use crate::mir::{Bits, Llt, Opcode, Operand, Reg};
+use crate::mir::{Bits, Endianness, Llt, Opcode, Operand, Reg};
 use crate::pass::legalize::Legalizer;
+
+/// A part of an opaque value, with its place among the value's bits and among its bytes in memory.
+struct Word {
+    ty: Llt,
+    start: u32,
+    byte: u32,
+}
 
 impl Legalizer<'_, '_> {
     /// The constant bits among `runs`, with zeros for the others, unless all are undefined.
@@ -86,22 +93,27 @@ impl Legalizer<'_, '_> {
         (self.reinterpret(element.to_integer(), lane), offset % element.width())
     }
 
-    /// The bit offset and type of each integer register that an opaque `ty` needs.
-    fn words_of(&self, ty: Llt) -> impl Iterator<Item = (u32, Llt)> + use<> {
-        let width = self.b.machine.pointer_width;
-        (0..ty.width())
-            .step_by(width as usize)
-            .map(move |start| (start, Llt::scalar(width.min(ty.width() - start))))
+    /// The integer registers that an opaque `ty` needs, lowest first.
+    fn words_of(&self, ty: Llt) -> impl Iterator<Item = Word> + use<> {
+        let (width, endianness) = (self.b.machine.pointer_width, self.b.machine.endianness);
+        (0..ty.width()).step_by(width as usize).map(move |start| {
+            let end = ty.width().min(start + width);
+            let byte = match endianness {
+                Endianness::Little => start / 8,
+                Endianness::Big => ty.width().div_ceil(8) - end.div_ceil(8),
+            };
+            Word { ty: Llt::scalar(end - start), start, byte }
+        })
     }
 
     fn opaque_words(&mut self, reg: Reg) -> Regs {
         let (ty, word) = (self.ty(reg), self.b.machine.index_type());
-        if self.is_legal(Opcode::G_UNMERGE_VALUES, &[word, ty]) {
+        if ty.width().is_multiple_of(word.width()) && self.is_legal(Opcode::G_UNMERGE_VALUES, &[word, ty]) {
             return self.b.split(word, reg);
         }
         let slot = self.temporary(ty);
         slot.store(self.b, 0, reg);
-        self.words_of(ty).map(|(start, word)| slot.load(self.b, start / 8, word)).collect()
+        self.words_of(ty).map(|word| slot.load(self.b, word.byte, word.ty)).collect()
     }
 
     fn assemble_opaque(&mut self, ty: Llt, runs: &[Run]) -> Reg {
@@ -111,6 +123,7 @@ impl Legalizer<'_, '_> {
         let is_low_part =
             matches!(runs, [_, Run { source: Source::Undefined, .. }] if runs[0].len <= word.width());
         if (is_low_part || registers.all(|reg| self.ty(reg).is_vector()))
+            && self.require_little_endian().is_ok()
             && let Some(vector) = self.with_granule(ty, if is_low_part { runs[0].len } else { word.width() })
             && self.is_legal(Opcode::G_BITCAST, &[ty, vector])
         {
@@ -131,14 +144,14 @@ impl Legalizer<'_, '_> {
         }
         let words = self
             .words_of(ty)
-            .map(|(start, word)| self.assemble_scalar(word, &slice(runs, start, word.width())));
+            .map(|word| self.assemble_scalar(word.ty, &slice(runs, word.start, word.ty.width())));
         let words: Regs = words.collect();
-        if self.is_legal(Opcode::G_MERGE_VALUES, &[ty, word]) {
+        if ty.width().is_multiple_of(word.width()) && self.is_legal(Opcode::G_MERGE_VALUES, &[ty, word]) {
             let args: Vec<Operand> = words.iter().map(|&word| word.into()).collect();
             return self.b.value(Opcode::G_MERGE_VALUES, ty, &args);
         }
         let slot = self.temporary(ty);
-        self.words_of(ty).zip(words).for_each(|((start, _), word)| slot.store(self.b, start / 8, word));
+        self.words_of(ty).zip(words).for_each(|(word, value)| slot.store(self.b, word.byte, value));
         slot.load(self.b, 0, ty)
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use crate::mir::{Bits, Flags, Function, Inst, Opcode, Operand, Reg};
+use crate::mir::{Bits, Endianness, Flags, Function, Inst, Opcode, Operand, Reg};
 use crate::pass::legalize::{Legalizer, Refusal};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -231,7 +231,9 @@ impl Legalizer<'_, '_> {
         use Opcode as O;
         let opcode = self.b.f.opcode(inst);
         self.is_deferred(inst)
-            || matches!(opcode, O::G_IMPLICIT_DEF | O::G_BITCAST | O::G_MERGE_VALUES | O::G_BUILD_VECTOR)
+            // Runs have a vector's first lane lowest, and a big-endian cast has it highest.
+            || opcode == O::G_BITCAST && self.b.machine.endianness == Endianness::Little
+            || matches!(opcode, O::G_IMPLICIT_DEF | O::G_MERGE_VALUES | O::G_BUILD_VECTOR)
             || matches!(opcode, O::G_CONCAT_VECTORS | O::G_EXTRACT_SUBVECTOR)
     }
 

@@ -19,16 +19,29 @@ enum Granule {
 
 type Mask = SmallVec<[Option<u32>; 16]>;
 
+/// The vector that is half of `ty`, if there is one.
+fn halved(ty: Llt) -> Option<Llt> {
+    (ty.lanes() >= 4 && ty.lanes().is_multiple_of(2)).then(|| ty.with_lanes(ty.lanes() / 2))
+}
+
+/// Whether halving or doubling the vector `source` brings it to the size of `shape`.
+fn reaches(source: Llt, shape: Llt) -> bool {
+    let mut halves = std::iter::successors(Some(source), |&ty| halved(ty));
+    halves.any(|part| part.size() == shape.size())
+        || shape.size().is_multiple_of(source.size()) && (shape.size() / source.size()).is_power_of_two()
+}
+
 impl Legalizer<'_, '_> {
     /// The register type that has the size of `ty` in lanes of `width` bits.
     pub(super) fn with_granule(&self, ty: Llt, width: u32) -> Option<Llt> {
-        let vector = (ty.size() > width).then(|| Llt::vector(ty.size() / width, Llt::scalar(width)))?;
+        let lanes = Some(ty.size() / width).filter(|lanes| (2..=Llt::MAX_LANES).contains(lanes))?;
+        let vector = Llt::vector(lanes, Llt::scalar(width));
         (vector.size() == ty.size() && self.legality.is_register_type(vector)).then_some(vector)
     }
 
     /// The type of each half of `ty`, if the machine takes its register apart that way.
     pub(super) fn half_type(&self, ty: Llt) -> Option<Llt> {
-        let half = (ty.lanes() >= 4).then(|| ty.with_lanes(ty.lanes() / 2))?;
+        let half = halved(ty)?;
         self.is_legal(Opcode::G_EXTRACT_SUBVECTOR, &[half, ty]).then_some(half)
     }
 
@@ -41,7 +54,16 @@ impl Legalizer<'_, '_> {
     pub(super) fn assemble_vector(&mut self, ty: Llt, runs: &[Run]) -> Reg {
         let runs = self.prefer_vectors(ty, runs);
         let widths = [ty.width(), 64, 32, 16, 8].into_iter().filter_map(|width| self.with_granule(ty, width));
+        // A scalar that spans lanes is poison if one of the lanes that it is read from is.
+        let reads_lanes = |granule: &Granule| match granule {
+            Granule::Scalar(runs) => {
+                runs.iter().filter_map(|run| run.register(self.b.f)).any(|reg| self.ty(reg).is_vector())
+            }
+            _ => false,
+        };
         let plans = widths.map(|shape| (shape, self.granules(ty, shape, &runs)));
+        let plans = plans
+            .filter(|(shape, granules)| shape.width() <= ty.width() || !granules.iter().any(reads_lanes));
         let cost = |granule: &Granule| match granule {
             Granule::Scalar(runs) => {
                 let reads = runs.iter().filter_map(|run| run.register(self.b.f));
@@ -141,6 +163,7 @@ impl Legalizer<'_, '_> {
                 // A granule is poison if any lane in it is, so it may span lanes only if all are one lane's.
                 Source::Value { reg, offset, .. }
                     if self.ty(reg).is_vector()
+                        && reaches(self.ty(reg), shape)
                         && offset.is_multiple_of(width)
                         && runs[1..].iter().all(|run| run.source == Source::Undefined)
                         && (width <= self.ty(reg).width() || runs.len() == 1 && width <= ty.width()) =>

@@ -1,6 +1,7 @@
 //! What a module says of its machine, and its functions as the interpreter and the prover take them.
 
 use gisel::diagnostic::Diagnostic;
+use gisel::legality::Table;
 use gisel::mir::BooleanContents::{ZeroOrAllOnes, ZeroOrOne};
 use gisel::mir::{BooleanContents, Function, Machine, ModuleInfo, Properties};
 use gisel::pass::Target;
@@ -24,10 +25,17 @@ pub(crate) fn is_x86(module: &ModuleInfo) -> bool {
         .is_none_or(|triple| ["x86_64", "amd64"].iter().any(|arch| triple.starts_with(arch)))
 }
 
-/// What the data layout of `module` says of its machine.
-pub(crate) fn layout(module: &ModuleInfo) -> Machine {
-    let mut machine = Machine::default();
-    (machine.pointer_width, machine.endianness) = (module.pointer_width(0), module.endianness);
+/// The machine of `table`, but for what the data layout of `module` says of it. A module without a layout reads as
+/// the default machine, and so says nothing.
+pub(crate) fn conventions(module: &ModuleInfo, table: Option<&Table>) -> Machine {
+    let usual = Machine::default();
+    let mut machine = table.map_or(usual, |table| *table.machine());
+    if module.pointer_width(0) != usual.pointer_width {
+        machine.pointer_width = module.pointer_width(0);
+    }
+    if module.endianness != usual.endianness {
+        machine.endianness = module.endianness;
+    }
     machine
 }
 
@@ -35,7 +43,7 @@ pub(crate) fn layout(module: &ModuleInfo) -> Machine {
 pub(crate) fn machine(module: &Module) -> Machine {
     let info = module.info();
     let Some(triple) = info.triple.as_ref().filter(|_| !is_x86(info)) else { return X86.machine() };
-    let mut machine = layout(info);
+    let mut machine = conventions(info, None);
     if let Some(&(_, scalar, vector)) = BOOLEANS.iter().find(|(arch, ..)| triple.starts_with(arch)) {
         (machine.scalar_booleans, machine.vector_booleans) = (scalar, vector);
     }

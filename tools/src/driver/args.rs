@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
+use gisel::diagnostic::Diagnostic;
 use gisel::legality::Table;
-use gisel::mir::ModuleInfo;
+use gisel::mir::{Machine, ModuleInfo};
 use gisel::pass::{Generic, Pipeline, Target, standard_pass, standard_pass_names};
 use gisel::rule::{Entry, RuleBook, RuleKind, RuleSet};
 use gisel_target_x86::X86;
@@ -85,8 +86,7 @@ impl Args {
             return Box::new(X86);
         }
         let rules = if self.is_idle() { RuleSet::default() } else { gisel_rules::built_in().clone() };
-        let generic = Generic::new(program::layout(module), rules);
-        Box::new(table.cloned().into_iter().fold(generic, Generic::with_legality))
+        Box::new(Generic::new(program::conventions(module, table), rules))
     }
 
     pub(super) fn pipeline<'a>(
@@ -95,6 +95,12 @@ impl Args {
         table: Option<Table>,
         io: &mut Console,
     ) -> Result<Pipeline<'a>> {
+        let is_foreign = |table: &Table| ![target.machine(), Machine::default()].contains(table.machine());
+        if target.instructions().is_some() && table.as_ref().is_some_and(is_foreign) {
+            let warning =
+                Diagnostic::error("the table's `machine` is not x86-64's, and is ignored").into_warning();
+            io.report(&warning.help("`--target generic` follows it"));
+        }
         let mut pipeline = Pipeline::with_rules(target, self.book(target, io)?);
         if !self.passes.is_empty() {
             pipeline = pipeline.passes(self.passes.iter().filter_map(|name| standard_pass(name)));

@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::evaluate::{Call, evaluate_lane};
-use super::{Arithmetic, Execution, Lane, Unmodelled, Value};
+use super::{Arithmetic, Execution, Lane, Unmodelled, Value, permission};
 use crate::mir::{Bits, Llt, Opcode as O};
 
 /// Each reduction, with the opcode that combines two lanes.
@@ -91,10 +91,31 @@ pub(super) fn evaluate<D: Execution>(call: &Call<'_, D>) -> Result<SmallVec<[Val
             for lane in all_lanes().skip(1) {
                 total = evaluate_lane(call, step, &[&total, &lane])?.first;
             }
+            if matches!(opcode, O::G_VECREDUCE_FADD | O::G_VECREDUCE_FMUL) && first.lanes.len() > 2 {
+                total = Lane::choose(d, &permission::taken(d), &by_halves(call, step, &first.lanes)?, &total);
+            }
             Value { ty, lanes: smallvec![total] }
         }
     };
     Ok(smallvec![result])
+}
+
+/// The other order that an unordered reduction may take here: halves are combined until one lane is left. Each set bit
+/// of the lane count is a piece that joins the total when that has its length.
+fn by_halves<D: Execution>(call: &Call<'_, D>, step: O, lanes: &[Lane<D>]) -> Result<Lane<D>, Unmodelled> {
+    let combine = |a: &[Lane<D>], b: &[Lane<D>]| -> Result<Vec<Lane<D>>, Unmodelled> {
+        a.iter().zip(b).map(|(a, b)| Ok(evaluate_lane(call, step, &[a, b])?.first)).collect()
+    };
+    let (head, mut rest) = lanes.split_at(1 << lanes.len().ilog2());
+    let mut total = head.to_vec();
+    while total.len() > 1 {
+        let (low, high) = total.split_at(total.len() / 2);
+        total = combine(low, high)?;
+        if let Some(piece) = rest.split_off(..total.len()) {
+            total = combine(&total, piece)?;
+        }
+    }
+    Ok(total.remove(0))
 }
 
 fn is_index<D: Execution>(d: &D, index: &D::Bits, lane: u32) -> D::Bool {
@@ -126,9 +147,10 @@ fn compress<D: Execution>(call: &Call<'_, D>) -> Result<Value<D>, Unmodelled> {
     let (d, values) = (call.d, &call.values);
     call.require(values[1].ty.same_lanes(values[0].ty))?;
     let mut result = values[2].clone();
-    let mut count = d.int(32, 0);
+    let (mut count, mut poison) = (d.int(32, 0), d.truth(false));
     for (lane, selector) in values[0].lanes.iter().zip(&values[1].lanes) {
-        let (selected, poison) = call.truth(1, selector);
+        let (selected, is_poison) = call.truth(1, selector);
+        poison = d.or(&poison, &is_poison);
         for (slot, i) in result.lanes.iter_mut().zip(0..) {
             let here = d.and(&selected, &is_index(d, &count, i));
             *slot = Lane::choose(d, &here, lane, slot).poison_if(d, &poison);

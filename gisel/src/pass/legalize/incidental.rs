@@ -2,7 +2,9 @@
 
 use super::widen::is_bit_count;
 use super::{Legalizer, Refusal};
-use crate::mir::{Bits, Flags, FloatFormat, Function, Inst, Kind, Literal, Llt, Opcode, Operand, Slot};
+use crate::mir::{
+    Bits, Flags, FloatFormat, Function, Inst, Kind, Literal, Llt, Opcode, Operand, Referent, Slot, Symbol,
+};
 
 /// How many bits of the integer at type `index` can matter to `inst`.
 fn needed_width(f: &Function, inst: Inst, index: u8) -> u32 {
@@ -18,8 +20,12 @@ fn needed_width(f: &Function, inst: Inst, index: u8) -> u32 {
         (O::G_PTRTOINT, _) => types[1].width(),
         (O::G_INSERT_VECTOR_ELT, _) => holding(types[0].lanes() - 1),
         (O::G_EXTRACT_VECTOR_ELT, _) => holding(types[1].lanes() - 1),
-        (O::G_BRJT, _) => {
-            holding(f.header.jump_tables.iter().map(|table| table.len() as u32).max().unwrap_or(0))
+        (O::G_BRJT, _)
+            if let Some(Symbol { referent: Referent::JumpTable(id), .. }) = f.symbol(f.args(inst)[1]) =>
+        {
+            holding(
+                f.header.jump_tables.get(id as usize).map_or(0, |table| table.len().saturating_sub(1) as u32),
+            )
         }
         (O::G_SBFX | O::G_UBFX, _) => holding(types[0].width()),
         (O::G_ROTL | O::G_ROTR | O::G_FSHL | O::G_FSHR, _) if !types[0].width().is_power_of_two() => u32::MAX,

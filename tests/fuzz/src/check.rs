@@ -85,7 +85,12 @@ struct Judge<'a> {
 impl Observer for Judge<'_> {
     fn pass_finished(&mut self, pass: &str, f: &Function) -> Result<(), Diagnostic> {
         verify(f)?;
+        // A power of a half is computed as a float, which LLVM allows and the interpreter doesn't.
+        let is_half_power = |inst| {
+            self.original.opcode(inst) == Opcode::G_FPOWI && self.original.types(inst)[0].width() == 16
+        };
         if pass == "combine"
+            && !self.original.insts().any(is_half_power)
             && !f.header.properties.intersects(Properties::REG_BANK_SELECTED | Properties::SELECTED)
         {
             let changed = |mismatch| format!("the meaning changed: {mismatch}\n{}", text::print_body(f));

@@ -211,6 +211,7 @@ fn right_expansions_are_not_accused() {
         format!("{}; {volatile_copy}; {volatile_load}", size(1000)),
         "%r:_(s32) = G_ATOMICRMW_NAND %p, %x :: (volatile load store seq_cst (s32)); $eax = COPY %r"
             .to_owned(),
+        "$r8d = COPY %x; NOOP implicit $r8d; %r:_(s32) = G_FREM %x, %y; $xmm0 = COPY %r; RET 0".to_owned(),
         format!("%r:_(s32) = G_FREM %x, %y; {on_stack}; $xmm0 = COPY %r"),
     ] {
         assert_eq!(assert_validates(&body), "");

@@ -218,6 +218,8 @@ struct Observation {
     /// What happens, for a message. Equal events have equal texts.
     event: String,
     values: Vec<(Name, Datum)>,
+    /// Those of the values that a return doesn't name. They are dead by its word, so other code need not have them.
+    unnamed: Vec<Name>,
     /// The stack objects that the outside can see and change.
     shown: Locals,
     /// The bytes written since the last observation: what each held before, and what it holds now.

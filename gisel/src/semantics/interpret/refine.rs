@@ -104,6 +104,7 @@ impl Observation {
                 Some((_, found)) => {
                     return Some(format!("it {event} with {found} in ${name}, not {expected}"));
                 }
+                None if self.unnamed.contains(name) => {}
                 None => return Some(format!("it {event} with nothing in ${name}, not {expected}")),
             }
         }

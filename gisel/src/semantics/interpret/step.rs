@@ -12,6 +12,7 @@ use super::{Datum, End, Observation, Partial, PartialBool, Program, Run, Setup, 
 use crate::mir::{
     Arity, Bits, Block, Function, Inst, Llt, Name, Opcode as O, Operand, Referent, Reg, Symbol, Traits,
 };
+use crate::semantics::linkage::Role;
 use crate::semantics::{
     Arg, Concrete, Domain, Encoding, Execution, Freedom, Lane, Operation, Unmodelled, Value, evaluate,
     linkage,
@@ -190,9 +191,17 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn observe(&mut self, event: String, values: Vec<(Name, Datum)>, shown: Locals) {
+        let f = self.frame.f;
+        let is_return =
+            |&inst: &Inst| f.opcode(inst).index().is_none() && linkage::role(f, inst) == Role::Return;
+        let unnamed = self.frame.current.filter(is_return).map_or_else(Vec::new, |end| {
+            let written = values.iter().map(|&(name, _)| name);
+            written.filter(|&name| linkage::physical(f, end, false).all(|named| named != name)).collect()
+        });
         self.run.observations.push(Observation {
             event,
             values,
+            unnamed,
             memory: self.memory.visible(&shown),
             shown,
             ordered: std::mem::take(&mut self.ordered),

@@ -35,9 +35,7 @@ impl Condition {
             Condition::Immediate(values) => {
                 matches!(args.last(), Some(Operand::Imm(value)) if values.contains(value))
             }
-            Condition::Intrinsic(names) => {
-                matches!(args.first(), Some(Operand::Intrinsic(name)) if names.contains(name))
-            }
+            Condition::Intrinsic(names) => f.intrinsic(inst).is_some_and(|name| names.contains(&name)),
             Condition::Atomic => f.accesses(inst).iter().any(|access| access.ordering.is_some()),
             Condition::Unused => f.result_regs(inst).all(|reg| f.use_count(reg) == 0),
         }

@@ -464,6 +464,15 @@ impl Function {
         }
     }
 
+    /// The intrinsic that `inst` calls.
+    #[inline]
+    pub(crate) fn intrinsic(&self, inst: Inst) -> Option<super::Name> {
+        match *self.args(inst) {
+            [Operand::Intrinsic(name), ..] => Some(name),
+            _ => None,
+        }
+    }
+
     /// Whether `inst` may change memory or other state, or is ordered against something that does.
     /// No memory access moves across such an instruction.
     #[inline]

@@ -3,7 +3,7 @@
 
 use super::{Legalizer, Refusal};
 use crate::build::Regs;
-use crate::mir::{Inst, Llt, MemAccess, MemFlags, Opcode, Operand, Reg};
+use crate::mir::{Inst, Llt, MemAccess, MemFlags, Opcode, Reg};
 
 impl Legalizer<'_, '_> {
     fn scalars(&mut self, vector: Reg) -> Regs {
@@ -21,7 +21,7 @@ impl Legalizer<'_, '_> {
             (&[pointers, mask, data], true) | (&[data, pointers, mask], false) => (pointers, mask, data),
             _ => return Err("it needs an address, a mask and a value".into()),
         };
-        if !matches!(self.b.f.args(inst)[0], Operand::Intrinsic(_)) {
+        if self.b.f.intrinsic(inst).is_none() {
             return Err("it is no masked access".into());
         }
         let (ty, pointer) = (self.ty(data), self.ty(pointers));

@@ -14,10 +14,7 @@ const OBJECTS_PER_STEP: u64 = 8;
 
 /// The intrinsic that `inst` calls, or its opcode if that is a target's own.
 pub(super) fn stranger(f: &Function, inst: Inst) -> Option<Name> {
-    match f.args(inst) {
-        &[Operand::Intrinsic(name), ..] => Some(name),
-        _ => f.opcode(inst).index().is_none().then(|| Name::new(f.opcode(inst).name())),
-    }
+    f.intrinsic(inst).or_else(|| f.opcode(inst).index().is_none().then(|| Name::new(f.opcode(inst).name())))
 }
 
 impl Interpreter<'_> {
@@ -68,7 +65,9 @@ impl Interpreter<'_> {
                 let mut results = linkage::returned(f, inst, &self.frame.outgoing);
                 results
                     .extend(self.virtual_args(inst)?.into_iter().map(|(name, value)| (name, value.into())));
-                return self.leave(results);
+                let is_unnamed = |name: &Name| linkage::physical(f, inst, false).all(|named| named != *name);
+                let unnamed = results.iter().map(|&(name, _)| name).filter(is_unnamed).collect();
+                return self.leave(results, unnamed);
             }
             Role::Unknown => return self.unknown(inst),
         }
@@ -125,10 +124,11 @@ impl Interpreter<'_> {
         let pointers = lanes.filter_map(|lane| lane?.to_u64());
         let shown =
             self.memory.escape(pointers.chain(self.frame.call_frame.as_ref().map(|frame| frame.1)).collect());
-        self.observe(event, values, shown.clone());
-        self.memory.scramble(&shown);
+        let steps = shown.len() as u64 / OBJECTS_PER_STEP;
+        self.observe(event, values, shown);
+        self.memory.scramble();
         self.frame.calls += 1;
-        self.spend(shown.len() as u64 / OBJECTS_PER_STEP)
+        self.spend(steps)
     }
 
     fn call(&mut self, inst: Inst) -> Result<(), End> {
@@ -178,7 +178,7 @@ impl Interpreter<'_> {
         if linkage::role(f, call) == Role::TailCall {
             let named =
                 results.into_iter().enumerate().map(|(index, held)| (linkage::operand_name(index), held));
-            return self.leave(named.collect());
+            return self.leave(named.collect(), Vec::new());
         }
         self.frame.outgoing.clear();
         self.frame.incoming = self.result_registers(call).into_iter().zip(results).collect();

@@ -285,13 +285,13 @@ impl<'a> Memory<'a> {
         seen.map(|(&address, &byte)| (address, (self.initial(address, self.epoch), byte))).collect()
     }
 
-    /// Changes all that [`Self::visible`] shows, as an unknown function may.
-    pub fn scramble(&mut self, shown: &Locals) {
+    /// Changes all that the outside can reach, as an unknown function may.
+    pub fn scramble(&mut self) {
         self.epoch += 1;
-        for range in self.reachable(shown) {
+        for range in self.reachable(&self.escaped) {
             self.written.extract_if(range, |_, _| true).for_each(drop);
         }
-        for &start in shown {
+        for &start in &self.escaped {
             self.allocations.entry(start).and_modify(|local| local.contents = Contents::MadeUp(self.epoch));
         }
     }

@@ -9,7 +9,7 @@ use super::calls::stranger;
 use super::memory::Byte;
 use super::step::MAX_VALUE_BITS;
 use super::{Datum, End, Observation, Partial, Program, Run, Setup, sample};
-use crate::mir::{Bits, Function, Inst, Llt, Name, Opcode, Operand};
+use crate::mir::{Bits, Function, Llt, Name, Opcode};
 use crate::semantics::{Lane, Value, linkage};
 
 /// What two runs from one [`Setup`] show.
@@ -206,16 +206,12 @@ fn sample_lane(rng: &mut Rng, ty: Llt, notable: &[Bits]) -> Option<Bits> {
 /// An intrinsic that `before` needs and `after` doesn't call. What it does is made up, so a right expansion of it
 /// differs too.
 fn replaced_intrinsic(before: &Function, after: &Function) -> Option<Name> {
-    let called = |f: &Function, inst: Inst| match f.args(inst) {
-        &[Operand::Intrinsic(name), ..] => Some(name),
-        _ => None,
-    };
-    let kept: FxHashSet<Name> = after.insts().filter_map(|inst| called(after, inst)).collect();
+    let kept: FxHashSet<Name> = after.insts().filter_map(|inst| after.intrinsic(inst)).collect();
     let needed = before.insts().filter(|&inst| {
         before.opcode(inst) != Opcode::G_INTRINSIC
             || before.result_regs(inst).any(|reg| before.use_count(reg) > 0)
     });
-    needed.filter_map(|inst| called(before, inst)).find(|name| !kept.contains(name))
+    needed.filter_map(|inst| before.intrinsic(inst)).find(|name| !kept.contains(name))
 }
 
 impl Program<'_> {

@@ -12,7 +12,6 @@ use super::{Datum, End, Observation, Partial, PartialBool, Program, Run, Setup, 
 use crate::mir::{
     Arity, Bits, Block, Function, Inst, Llt, Name, Opcode as O, Operand, Referent, Reg, Symbol, Traits,
 };
-use crate::semantics::linkage::Role;
 use crate::semantics::{
     Arg, Concrete, Domain, Encoding, Execution, Freedom, Lane, Operation, Unmodelled, Value, evaluate,
     linkage,
@@ -175,12 +174,12 @@ impl<'a> Interpreter<'a> {
         self.allocate_objects()
     }
 
-    /// Returns `results` from the current function.
-    pub fn leave(&mut self, results: Vec<(Name, Held)>) -> Result<(), End> {
+    /// Returns `results` from the current function, of which the return doesn't name those in `unnamed`.
+    pub fn leave(&mut self, results: Vec<(Name, Held)>, unnamed: Vec<Name>) -> Result<(), End> {
         let Some(caller) = self.callers.pop() else {
             self.run.poison_source = results.iter().find_map(|(_, held)| held.poison_source);
             let values = results.into_iter().map(|(name, held)| (name, held.value)).collect();
-            self.observe(End::Returned.to_string(), values, Locals::new());
+            self.observe(End::Returned.to_string(), values, Locals::new()).unnamed = unnamed;
             return Err(End::Returned);
         };
         let callee = std::mem::replace(&mut self.frame, caller);
@@ -190,22 +189,16 @@ impl<'a> Interpreter<'a> {
         self.finish_call(results.into_iter().map(|(_, held)| held).collect())
     }
 
-    pub fn observe(&mut self, event: String, values: Vec<(Name, Datum)>, shown: Locals) {
-        let f = self.frame.f;
-        let is_return =
-            |&inst: &Inst| f.opcode(inst).index().is_none() && linkage::role(f, inst) == Role::Return;
-        let unnamed = self.frame.current.filter(is_return).map_or_else(Vec::new, |end| {
-            let written = values.iter().map(|&(name, _)| name);
-            written.filter(|&name| linkage::physical(f, end, false).all(|named| named != name)).collect()
-        });
+    pub fn observe(&mut self, event: String, values: Vec<(Name, Datum)>, shown: Locals) -> &mut Observation {
         self.run.observations.push(Observation {
             event,
             values,
-            unnamed,
+            unnamed: Vec::new(),
             memory: self.memory.visible(&shown),
             shown,
             ordered: std::mem::take(&mut self.ordered),
         });
+        self.run.observations.last_mut().expect("one was just added")
     }
 
     fn site(&self) -> Option<Site> {
@@ -420,7 +413,7 @@ impl<'a> Interpreter<'a> {
             _ if self.setup.may_run_off || linkage::stops_at(f, block) => {
                 self.run.ran_off = self.callers.is_empty();
                 let results = std::mem::take(&mut self.frame.outgoing);
-                self.leave(results.into_iter().collect())
+                self.leave(results.into_iter().collect(), Vec::new())
             }
             _ => Err(End::Undefined("control reaches the end of a block that leads nowhere".into())),
         }

@@ -19,13 +19,22 @@ pub enum Lint {
     NeverLegal,
     /// It takes part in rewriting that doesn't end.
     Cycle,
+    /// A pattern reads the value that it is to compute, or a physical register that it hasn't set.
+    ReadsUnset,
 }
 
 impl Lint {
     /// What reports and `allow` comments call it.
     pub fn name(self) -> &'static str {
-        ["duplicate_name", "unused_binding", "never_matches", "shadowed", "never_legal", "cycle"]
-            [self as usize]
+        [
+            "duplicate_name",
+            "unused_binding",
+            "never_matches",
+            "shadowed",
+            "never_legal",
+            "cycle",
+            "reads_unset",
+        ][self as usize]
     }
 
     /// Whether a comment `// allow(name)` stands in `rule`, just above it, or at the top of its file.

@@ -9,6 +9,7 @@ mod legal;
 mod names;
 mod reach;
 mod trial;
+mod unset;
 mod witness;
 
 use std::sync::OnceLock;
@@ -69,6 +70,7 @@ impl<'a> Checker<'a> {
         findings.extend(rules.iter().find_map(|rule| self.illegal(rule)));
         findings.extend(self.unreachable(ids, examined));
         findings.extend(ids.iter().find_map(|&id| self.cycle(id, records)));
+        findings.extend(ids.iter().find_map(|&id| self.unset(id, self.rule(id)?)));
         findings.retain(|finding| !finding.lint.is_allowed(first));
         findings
     }

@@ -56,6 +56,9 @@ pub enum Failure {
     /// The passes don't suit the target or the function.
     #[error(transparent)]
     Usage(Diagnostic),
+    /// A rule that fired would give invalid MIR.
+    #[error(transparent)]
+    FaultyRule(Diagnostic),
 }
 
 impl Failure {
@@ -64,7 +67,8 @@ impl Failure {
         let (Failure::Unsupported(report)
         | Failure::OutOfFuel(report)
         | Failure::Check(report)
-        | Failure::Usage(report)) = self;
+        | Failure::Usage(report)
+        | Failure::FaultyRule(report)) = self;
         report
     }
 }

@@ -139,7 +139,9 @@ impl<'a> Selector<'a> {
         let (first_input, first_choice) = (matches.inputs.len(), matches.choices.len());
         let may_call = self.depth < MAX_MATCHER_DEPTH;
         let mut search = Search { chooser, matcher, matches, subject, may_call, taken: None };
-        if !(patterns.has_interpreted() && search.interpret_all(&mut query, shelf)) {
+        if patterns.has_interpreted() && search.interpret_all(&mut query, shelf) {
+            self.unaudited.extend(search.taken.map(|(rule, ..)| rule));
+        } else {
             patterns.code?(f, &mut query, &mut search, start);
         }
         let (rule, case, recipe) = search.taken?;

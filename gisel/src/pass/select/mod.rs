@@ -5,6 +5,7 @@
 //! and patterns are data, and [`SelectionTarget`] holds the little that needs code.
 
 mod apply;
+mod audit;
 mod choose;
 mod classes;
 mod emit;
@@ -27,7 +28,7 @@ use crate::mir::{
     Block, Function, Inst, Llt, MemAccess, ModuleInfo, Name, Operand, Position, Properties, Reg, Text,
 };
 use crate::rule::selection::{ClassId, InstructionSet, Units};
-use crate::rule::{Editor, Matcher, Setting};
+use crate::rule::{Editor, Matcher, RuleId, Setting};
 use crate::text;
 
 /// Rust code that a pattern calls by name. It is given its arguments, may emit instructions, and yields
@@ -64,25 +65,36 @@ impl SelectionTarget for () {}
 
 /// Why a function can't be selected.
 #[derive(Debug)]
-pub struct Refusal(Box<(String, Option<Inst>)>);
+pub struct Refusal(Box<Grounds>);
+
+#[derive(Debug)]
+struct Grounds {
+    reason: String,
+    inst: Option<Inst>,
+    failure: fn(Diagnostic) -> Failure,
+}
 
 impl Refusal {
     /// A refusal whose `reason` completes the sentence "can't select this instruction: ...".
     #[cold]
     pub fn new(reason: impl Into<String>) -> Refusal {
-        Refusal(Box::new((reason.into(), None)))
+        Refusal(Box::new(Grounds { reason: reason.into(), inst: None, failure: Failure::Unsupported }))
+    }
+
+    fn of_faulty_rule(reason: String) -> Refusal {
+        Refusal(Box::new(Grounds { reason, inst: None, failure: Failure::FaultyRule }))
     }
 
     /// The same, about `inst` unless it is about another already.
     pub(crate) fn at(mut self, inst: Inst) -> Refusal {
-        self.0.1.get_or_insert(inst);
+        self.0.inst.get_or_insert(inst);
         self
     }
 
     /// The failure of a pass on `f`.
     pub(super) fn into_failure(self, f: &Function) -> Failure {
-        let ((reason, inst), name) = (*self.0, &f.header.name);
-        Failure::Unsupported(match inst {
+        let (Grounds { reason, inst, failure }, name) = (*self.0, &f.header.name);
+        failure(match inst {
             Some(inst) => {
                 let message =
                     format!("can't select `{}` in `{name}`: {reason}", text::print_inst(f, inst).trim());
@@ -114,6 +126,8 @@ pub struct Selector<'a> {
     observer: Option<&'a mut dyn Observer>,
     /// The patterns that the observer has yet to hear of.
     fired: Vec<(Cause, Inst)>,
+    /// The interpreted patterns whose instructions have yet to be checked.
+    unaudited: Vec<RuleId>,
 
     /// By register index, found when first needed.
     classes: Vec<Option<ClassId>>,
@@ -193,6 +207,7 @@ impl Pass for Select {
             matcher: Matcher::new(matcher.book()),
             observer: observer.as_mut().map(|observer| &mut **observer as &mut dyn Observer),
             fired: Vec::new(),
+            unaudited: Vec::new(),
             common_classes: binding.common_classes,
             pool: pool::Pool::default(),
             first_emitted,

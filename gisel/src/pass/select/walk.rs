@@ -158,8 +158,10 @@ impl Selector<'_> {
     /// Emits what the generic `inst` does, into `results`.
     #[inline(never)]
     fn select_generic(&mut self, inst: Inst, results: &[Reg]) -> Result<(), Refusal> {
+        let start = self.start();
         if let Some(application) = self.find_for_root(inst) {
-            self.apply(&application, results)
+            self.apply(&application, results)?;
+            self.audit(start, inst, results)
         } else if let (Opcode::G_IMPLICIT_DEF, &[result]) = (self.f.opcode(inst), results) {
             self.insert(crate::mir::InstSpec::new(Opcode::IMPLICIT_DEF, &[result.into()], &[]));
             Ok(())
@@ -269,9 +271,12 @@ impl Selector<'_> {
         self.position = self.emitted().last().map_or(position, Position::Before);
         self.f.set_constraint(reg, Constraint::Bank(self.set.class(own).bank));
         self.depth += 1;
-        let mut result = copy;
+        let (mut result, start) = (copy, self.start());
         match self.find_for_root(def) {
-            Some(application) => result = self.apply_for_value(&application, copy)?,
+            Some(application) => {
+                result = self.apply_for_value(&application, copy)?;
+                self.audit(start, def, &[])?;
+            }
             None => self.select_generic(def, &[copy])?,
         }
         self.depth -= 1;

@@ -93,6 +93,8 @@ pub(super) struct Behaviour {
     pub undefined: Vec<Term>,
     pub touches: Vec<Touch>,
     pub results: IndexMap<Name, Value<Terms>>,
+    /// The [`linkage::return_numbers`] of each way out.
+    pub exits: Vec<Vec<i64>>,
 }
 
 struct Executor<'a> {
@@ -159,7 +161,7 @@ impl Executor<'_> {
         }
         match f.next_block(block).filter(|&next| f.successors(block).any(|successor| successor == next)) {
             Some(next) => self.branch(block, next, t.truth(true)),
-            None if linkage::stops_at(f, block) => self.give(self.outgoing.clone()),
+            None if linkage::stops_at(f, block) => self.give(self.outgoing.clone(), Vec::new()),
             None => self.undefined_if(t.truth(true)),
         }
         Ok(())
@@ -179,7 +181,8 @@ impl Executor<'_> {
         })
     }
 
-    fn give(&mut self, results: IndexMap<Name, Value<Terms>>) {
+    fn give(&mut self, results: IndexMap<Name, Value<Terms>>, numbers: Vec<i64>) {
+        self.behaviour.exits.push(numbers);
         for (name, value) in results {
             let none = Value::from_fn(value.ty, |_| Lane::poison(self.t, value.ty.width()));
             let merged = self.merge(self.guard, &value, self.behaviour.results.get(&name).unwrap_or(&none));
@@ -291,7 +294,8 @@ impl Executor<'_> {
             }
             _ if opcode.index().is_none() => match linkage::role(f, inst) {
                 Linkage::Return if f.arg_regs(inst).next().is_none() => {
-                    self.give(linkage::returned(f, inst, &self.outgoing).into_iter().collect());
+                    let results = linkage::returned(f, inst, &self.outgoing).into_iter().collect();
+                    self.give(results, linkage::return_numbers(f, inst));
                     Vec::new()
                 }
                 Linkage::Return | Linkage::MoveImmediate(..) | Linkage::Unknown => return Err(unmodelled()),

@@ -84,6 +84,9 @@ fn has_flag(f: &Function, flag: Flags) -> bool {
 }
 
 fn claim(t: &Terms, world: &mut World, old: &Behaviour, new: &Behaviour) -> Result<Claim, String> {
+    if !old.exits.iter().chain(&new.exits).is_sorted_by(|a, b| a == b) {
+        return Err("the returns differ in their immediates".to_owned());
+    }
     let premises = old.undefined.iter().map(|undefined| t.not(undefined)).collect();
     let mut claim = Claim { premises, faults: new.undefined.clone(), ..Claim::default() };
     for (name, expected) in &old.results {

@@ -71,6 +71,11 @@ pub(crate) fn returned<V: Clone, S: BuildHasher>(
     named.unwrap_or_else(|| written.iter().map(|(name, value)| (*name, value.clone())).collect())
 }
 
+/// The numbers other than zero that the return `inst` has. x86's says how much of the stack it pops.
+pub(crate) fn return_numbers(f: &Function, inst: Inst) -> Vec<i64> {
+    f.args(inst).iter().filter_map(|arg| arg.imm()).filter(|&number| number != 0).collect()
+}
+
 /// The physical registers that `f` reads before it writes them, each with the type of its first widest copy.
 pub(crate) fn parameters(f: &Function) -> Vec<(Name, Llt)> {
     let mut parameters: IndexMap<Name, Llt> = IndexMap::new();

@@ -59,6 +59,18 @@ fn a_result_counts_however_the_function_ends() {
 }
 
 #[test]
+fn the_numbers_in_a_return_or_a_callee_count() {
+    judge("$eax = COPY %x; RET 0, implicit $eax", "RET 0", "RET 8", "refuted");
+    judge("$eax = COPY %x; RET 8, implicit $eax", "RET 8", "RET 0", "refuted");
+    let rarely =
+        "%k:_(s32) = G_CONSTANT i32 7654321; %m:_(s32) = G_MUL %x, %k; %c:_(s1) = G_ICMP intpred(eq), %m, %k
+                  %z:_(s32) = G_XOR %x, %y; %d:_(s1) = G_ICMP intpred(eq), %z, %k; %e:_(s1) = G_AND %c, %d
+                  G_BRCOND %e, %bb.2; bb.1:; RET 0; bb.2:; RET 0, 0";
+    judge(rarely, "RET 0, 0", "RET 8", "tested");
+    judge(&format!("{}; RET 0", call("g", "%p")), "@g", "@g + 16", "refuted");
+}
+
+#[test]
 fn a_result_that_the_formulas_miss_is_not_proved() {
     let needle = "%k:_(s32) = G_CONSTANT i32 1234567; %c:_(s1) = G_ICMP intpred(eq), %x, %k
                   %r:_(s32) = G_SELECT %c, %y, %x; $eax = COPY %r";

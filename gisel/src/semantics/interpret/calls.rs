@@ -135,7 +135,9 @@ impl Interpreter<'_> {
         let (f, program) = (self.frame.f, self.program);
         let mut values: Vec<_> =
             self.passed(inst).into_iter().map(|(name, held)| (name, held.value)).collect();
-        let referent = f.args(inst).iter().find_map(|&arg| f.symbol(arg)).map(|symbol| symbol.referent);
+        let symbol = f.args(inst).iter().find_map(|&arg| f.symbol(arg));
+        let (referent, offset) =
+            (symbol.map(|symbol| symbol.referent), symbol.map_or(0, |symbol| symbol.offset));
         let name = match (referent, f.arg_regs(inst).next()) {
             (Some(Referent::Global(name) | Referent::External(name)), _) => Some(name),
             (_, Some(reg)) => {
@@ -149,7 +151,9 @@ impl Interpreter<'_> {
             }
             _ => return Err(Unmodelled::Opcode(f.opcode(inst)).into()),
         };
-        let spelling = name.map(|name| program.image.resolve(name.as_str()));
+        // What lies at an offset from a function is other code, of which nothing is known.
+        let inside = name.filter(|_| offset != 0).map(|name| format!("{name}{offset:+}"));
+        let spelling = inside.as_deref().or(name.map(|name| program.image.resolve(name.as_str())));
         let callee = spelling.and_then(|name| program.functions.get(&Name::new(name)));
         if let (Some(callee), None) = (callee, self.setup.world) {
             if callee.header.properties.contains(Properties::FAILED_ISEL) {

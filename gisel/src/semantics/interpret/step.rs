@@ -179,7 +179,15 @@ impl<'a> Interpreter<'a> {
         let Some(caller) = self.callers.pop() else {
             self.run.poison_source = results.iter().find_map(|(_, held)| held.poison_source);
             let values = results.into_iter().map(|(name, held)| (name, held.value)).collect();
-            self.observe(End::Returned.to_string(), values, Locals::new()).unnamed = unnamed;
+            let (f, mut event) = (self.frame.f, End::Returned.to_string());
+            if let Some(inst) =
+                self.frame.current.filter(|&inst| linkage::role(f, inst) == linkage::Role::Return)
+            {
+                event.extend(
+                    linkage::return_numbers(f, inst).iter().map(|number| format!(" (immediate {number})")),
+                );
+            }
+            self.observe(event, values, Locals::new()).unnamed = unnamed;
             return Err(End::Returned);
         };
         let callee = std::mem::replace(&mut self.frame, caller);

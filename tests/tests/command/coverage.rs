@@ -96,6 +96,26 @@ fn counts_go_stale_when_a_rule_changes_but_not_when_its_layout_does() {
 }
 
 #[test]
+fn a_gate_on_a_folder_sees_all_its_rules_wherever_the_runs_were() {
+    let w = workspace(&["G_AND"]);
+    w.write("rules/own.ron", r#"[Rule(name: "own", match: G_AND(x, x), apply: x)]"#);
+    w.write("rules/notes.ron", r#"[(rule: "none", reason: "It is no rule file.")]"#);
+    w.expect(
+        0,
+        "mkdir build && cd build && gisel opt ../G_AND.mir --rules ../rules/own.ron --coverage ../a.json",
+    );
+    let gate = "gisel coverage a.json --rules rules --fail-under 100";
+    assert_eq!(totals(&w.expect(0, gate)), "1 1 0 0 0 100.0%");
+    let tracefile = w.expect(0, "gisel coverage a.json --rules rules --format lcov");
+    assert!(tracefile.contains("SF:rules/own.ron"), "{tracefile}");
+
+    w.write("rules/unused.ron", r#"[Rule(name: "fresh", match: G_XOR(x, x), apply: 0)]"#);
+    let report = w.expect(1, gate);
+    assert!(report.starts_with("cold  rules/unused.ron:1: fresh\n"), "{report}");
+    w.expect(0, &format!("{gate} --only-rule own"));
+}
+
+#[test]
 fn a_baseline_fails_only_on_what_is_newly_cold() {
     let w = workspace(&["G_AND", "G_SUB"]);
     w.expect(0, "gisel coverage G_AND.json G_SUB.json --baseline G_AND.json");

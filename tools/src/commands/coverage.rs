@@ -60,7 +60,7 @@ pub(crate) struct Args {
     /// Don't count a hit by a rule's own examples
     #[arg(long)]
     ignore_examples: bool,
-    /// Report only on the rules in this file or folder; repeatable
+    /// Report on the rules in this file or folder, and no others; repeatable
     #[arg(long, value_name = "PATH")]
     rules: Vec<PathBuf>,
     /// Report only on the rules whose name or group matches; repeatable
@@ -87,9 +87,10 @@ pub(crate) fn run(args: Args, io: &mut Console) -> Result<Status> {
         Some(path) => Exemption::parse(&files::read_source(path)?)?,
         None => Vec::new(),
     };
-    let narrow = args.narrower();
+    let written = gather::on_disk(&args.rules)?;
+    let narrow = args.narrower(&written);
     let baseline = args.baseline.as_deref().map(gather::read).transpose()?.map(&narrow);
-    let coverage = gather::gather(&args.files, &narrow, io)?;
+    let mut coverage = gather::gather(&args.files, &narrow, io)?;
     ensure!(!coverage.records.is_empty(), "the coverage files have no rule that the flags select");
     for path in args.rules.iter().filter(|path| !path.exists()) {
         let is_there = |record: &Record| real(Path::new(&record.file)).starts_with(real(path));
@@ -99,6 +100,8 @@ pub(crate) fn run(args: Args, io: &mut Console) -> Result<Status> {
             path.display()
         );
     }
+    // A rule that no run has loaded is cold too.
+    coverage.merge(narrow(written.clone()));
     let report = Report::new(&coverage, &exemptions);
     let text = match args.format {
         Format::Text => report.text(),
@@ -131,8 +134,8 @@ fn real(path: &Path) -> PathBuf {
 }
 
 impl Args {
-    /// Keeps the rules and counts that the flags select.
-    fn narrower(&self) -> impl Fn(Coverage) -> Coverage + Sync {
+    /// Keeps the rules and counts that the flags select. `written` has the rules under `--rules`.
+    fn narrower(&self, written: &Coverage) -> impl Fn(Coverage) -> Coverage + Sync {
         let places: Vec<_> = self.rules.iter().map(|path| real(path)).collect();
         let globs: Vec<_> = self.only_rule.iter().map(|glob| WildMatch::new(glob)).collect();
         let files = |coverage: Coverage| coverage.records.into_iter().map(|record| record.file).collect();
@@ -144,16 +147,19 @@ impl Args {
                 || (!is_built_in || file.is_file())
                     && places.iter().any(|place| real(file).starts_with(place))
         };
-        let is_selected = move |record: &Record| {
+        let is_selected = move |record: &Record, is_written: bool| {
             let is_built_in = built_in.contains(&record.file);
             let is_named = |glob: &WildMatch| glob.matches(&record.name) || glob.matches(&record.group);
             (globs.is_empty() || globs.iter().any(is_named))
                 && (self.kind.is_empty() || self.kind.iter().any(|kind| kind == record.kind.name()))
                 && (is_built_in || !self.built_in)
-                && is_placed(&record.file, is_built_in)
+                // A run in another folder knew the file by a path that leads nowhere from here.
+                && (is_placed(&record.file, is_built_in)
+                    || is_written && !is_built_in && !Path::new(&record.file).exists())
         };
         move |mut coverage| {
-            coverage.records.retain(&is_selected);
+            let mut partners = written.partners(&coverage).into_iter();
+            coverage.records.retain(|record| is_selected(record, partners.next().flatten().is_some()));
             if self.ignore_examples {
                 let instances = coverage.records.iter_mut().flat_map(|record| &mut record.instances);
                 instances.flat_map(|instance| &mut instance.cases).for_each(|case| case.example_hits = 0);

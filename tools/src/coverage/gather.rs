@@ -1,10 +1,11 @@
 //! Reading coverage files, and checking their counts against the rules as they are now.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use gisel::coverage::{Coverage, Stale};
-use gisel::diagnostic::Diagnostic;
+use gisel::diagnostic::{Diagnostic, Source};
 use gisel::pass::Target;
 use gisel::rule::{RuleBook, RuleSet};
 use gisel_target_x86::X86;
@@ -26,6 +27,24 @@ pub(crate) fn read(path: &Path) -> Result<Coverage> {
 /// The built-in rules and legality rows, with no hits.
 pub(crate) fn built_in() -> Coverage {
     Coverage::new(&RuleBook::new([X86.rules()]), X86.legality(), |_, _| [0, 0], |_| 0)
+}
+
+/// The rules of the file `source` with no hits, if it is a rule file that loads.
+fn listed(source: &Arc<Source>) -> Option<Coverage> {
+    let mut set = RuleSet::with_externs_of(X86.rules());
+    set.load(source, X86.instructions()).ok()?;
+    Some(Coverage::new(&RuleBook::new([&set]), None, |_, _| [0, 0], |_| 0))
+}
+
+/// The rules that stand in the files and folders `paths` now, with no hits.
+pub(crate) fn on_disk(paths: &[PathBuf]) -> Result<Coverage> {
+    let mut all = Coverage::default();
+    for path in paths.iter().filter(|path| path.exists()) {
+        for file in files::expand(std::slice::from_ref(path), &["ron"])? {
+            all.merge(listed(&files::read_source(&file)?).unwrap_or_default());
+        }
+    }
+    Ok(all)
 }
 
 /// The sum of what `narrow` keeps of the files and folders `paths`. Counts for a rule that has since
@@ -75,14 +94,11 @@ impl Current {
         let path = Path::new(name);
         let Some(Ok(source)) = path.is_file().then(|| files::read_source(path)) else { return };
         let built_in = X86.rules().rules().iter().find(|rule| rule.source.name() == name);
-        let mut set = RuleSet::with_externs_of(X86.rules());
         if built_in.is_none_or(|rule| rule.source.text() != source.text())
-            && set.load(&source, X86.instructions()).is_ok()
+            && let Some(listed) = listed(&source)
         {
             self.rules.records.retain(|record| record.file != name);
-            self.rules
-                .records
-                .extend(Coverage::new(&RuleBook::new([&set]), None, |_, _| [0, 0], |_| 0).records);
+            self.rules.records.extend(listed.records);
         }
     }
 }

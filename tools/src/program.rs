@@ -4,7 +4,7 @@ use gisel::diagnostic::Diagnostic;
 use gisel::legality::Table;
 use gisel::mir::BooleanContents::{ZeroOrAllOnes, ZeroOrOne};
 use gisel::mir::{BooleanContents, Function, Machine, ModuleInfo, Properties};
-use gisel::pass::Target;
+use gisel::pass::{Target, mend_meaning};
 use gisel::text::{Document, Module};
 use gisel::verify::verify;
 use gisel_target_x86::X86;
@@ -50,7 +50,7 @@ pub(crate) fn machine(module: &Module) -> Machine {
     machine
 }
 
-/// The verified functions of `module`. One that LLVM didn't translate has no body.
+/// The verified and mended functions of `module`. One that LLVM didn't translate has no body.
 pub(crate) fn functions(module: &Module) -> Result<Vec<Function>, Diagnostic> {
     let read = |document: Document<'_>| {
         if document.is_failed() {
@@ -58,7 +58,10 @@ pub(crate) fn functions(module: &Module) -> Result<Vec<Function>, Diagnostic> {
             f.header.properties |= Properties::FAILED_ISEL;
             return Ok(f);
         }
-        document.read().and_then(|f| verify(&f).map(|()| f))
+        let mut f = document.read()?;
+        verify(&f)?;
+        mend_meaning(&mut f, module.info());
+        Ok(f)
     };
     module.documents().collect::<Vec<_>>().into_par_iter().map(read).collect::<Vec<_>>().into_iter().collect()
 }

@@ -2,20 +2,29 @@
 //! switched on or off, and they make the MIR mean what the IR does.
 
 use crate::mir::{
-    Function, Inst, InstSpec, Llt, ModuleInfo, Opcode, Operand, Position, Properties, Referent, Reg,
+    Function, Global, Inst, InstSpec, Llt, ModuleInfo, Opcode, Operand, Position, Properties, Referent, Reg,
     StackObject, Text,
 };
 
 /// Readies `f` for the first pass.
 pub(super) fn translation(f: &mut Function, module: &ModuleInfo) {
-    drop_unfounded_hints(f);
+    let own = module.function(&f.header.name);
+    mend_instructions(f, module, own);
     drop_nameless_lifetimes(f);
-    let Some(own) = module.function(&f.header.name) else { return };
     // Without it, llc reuses the spill slot of a value that is needed only after a `longjmp`.
-    if own.has_call_that_returns_twice {
+    if own.is_some_and(|own| own.has_call_that_returns_twice) {
         f.header.properties |= Properties::EXPOSES_RETURNS_TWICE;
     }
-    if own.widest_switch > module.pointer_width(0) {
+}
+
+/// Makes `f` compute what its IR does, as a pipeline would before its first pass.
+pub fn mend_meaning(f: &mut Function, module: &ModuleInfo) {
+    mend_instructions(f, module, module.function(&f.header.name));
+}
+
+fn mend_instructions(f: &mut Function, module: &ModuleInfo, own: Option<&Global>) {
+    drop_unfounded_hints(f);
+    if own.is_some_and(|own| own.widest_switch > module.pointer_width(0)) {
         widen_range_checks(f);
     }
 }

@@ -18,6 +18,8 @@ mod worklist;
 
 #[doc(hidden)]
 pub use examples::{example_machine, run_example};
+#[doc(hidden)]
+pub use mend::mend_meaning;
 pub use observer::{Cause, Observer};
 pub use pipeline::{Pipeline, standard_pass, standard_pass_names};
 pub use target::{Generic, Target};

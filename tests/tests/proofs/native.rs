@@ -40,6 +40,13 @@ fn each_operation_gives_what_the_hardware_does() {
 }
 
 #[test]
+fn printf_prints_what_the_c_library_does() {
+    let [native, interpreted] = both_ways(&xtask::root().join("tests/tests/proofs/printing.c"));
+    assert_eq!(native.0.lines().count(), 5);
+    assert_eq!(native, interpreted);
+}
+
+#[test]
 fn the_hazard_programs_run_as_they_do_natively() {
     let folder = xtask::root().join("tests/programs/hazards");
     let programs: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();

@@ -15,6 +15,7 @@ const EXAMPLES: &str = "\
 Examples:
   gisel run f.mir --function gcd 84 36
   gisel run f.mir --function dot '<1,2,3,4>' 1.5 poison
+  gisel run f.mir -- -inf -0x80               a minus sign before other than digits needs `--`
   gisel run program.mir                       run `main`, or the only function
 
 Exit status: 0 it returned; 1 undefined behaviour or a trap; 3 the interpreter couldn't finish.";
@@ -56,6 +57,16 @@ pub(crate) fn run(args: Args, io: &mut Console) -> Result<Status> {
     })?;
     ensure!(!f.header.properties.contains(Properties::FAILED_ISEL), "LLVM did not translate `{name}`");
     let mut setup = arguments(f, &args.args)?.fuel(args.fuel);
+    for ((register, ty), word) in parameters(f).into_iter().zip(&args.args) {
+        if is_float(register, ty) && word.parse::<i32>().is_ok_and(|number| number != 0) {
+            let warning = Diagnostic::error(format!("`{word}` gives ${register} the bits of that integer"));
+            io.report(
+                &warning
+                    .into_warning()
+                    .help(format!("the float is `{word}.0`; hexadecimal bits get no warning")),
+            );
+        }
+    }
     if let Some(seed) = args.seed {
         setup = setup.choices(seed);
     }
@@ -95,11 +106,14 @@ pub(crate) fn run(args: Args, io: &mut Console) -> Result<Status> {
 }
 
 /// A scalar in a vector register is most likely a float.
+fn is_float(register: Name, ty: Llt) -> bool {
+    let is_in = |file| register.as_str().strip_prefix(file).is_some_and(|n| n.parse::<u8>().is_ok());
+    ty.is_scalar() && ["xmm", "d", "s", "f"].into_iter().any(is_in)
+}
+
 fn other_reading(register: Name, value: &Datum) -> String {
-    let is_float = ["xmm", "d", "s", "f"]
-        .iter()
-        .any(|file| register.as_str().strip_prefix(file).is_some_and(|n| n.parse::<u8>().is_ok()));
-    match (value.to_bits().and_then(|bits| bits.to_u64()).filter(|_| is_float), value.ty) {
+    match (value.to_bits().and_then(|bits| bits.to_u64()).filter(|_| is_float(register, value.ty)), value.ty)
+    {
         (Some(bits), Llt::S32) => format!(" ({:?} as a float)", f32::from_bits(bits as u32)),
         (Some(bits), Llt::S64) => format!(" ({:?} as a float)", f64::from_bits(bits)),
         _ => String::new(),

@@ -40,7 +40,7 @@ impl Interpreter<'_> {
     }
 
     /// The registers that `inst` reads and that this function has filled.
-    fn passed(&self, inst: Inst) -> Vec<(Name, Held)> {
+    pub(super) fn passed(&self, inst: Inst) -> Vec<(Name, Held)> {
         let filled = |name| Some((name, self.frame.outgoing.get(&name)?.clone()));
         linkage::physical(self.frame.f, inst, false).filter_map(filled).collect()
     }

@@ -1,11 +1,9 @@
 //! The part of the C library that small test programs use: memory, strings and printing.
 
-use std::fmt::Write;
-
 use super::memory::{Contents, Region};
 use super::step::Interpreter;
 use super::{Datum, End, PartialBool};
-use crate::mir::{Bits, Inst, Llt};
+use crate::mir::{Inst, Llt};
 use crate::semantics::linkage;
 
 impl Interpreter<'_> {
@@ -72,8 +70,8 @@ impl Interpreter<'_> {
                 self.run.output.extend(text.iter().chain(b"\n"));
                 1
             }
-            ("printf", [format, rest @ ..]) => {
-                let text = self.format(format, rest)?;
+            ("printf", [format, ..]) => {
+                let text = self.printf(call, format)?;
                 self.run.output.extend(&text);
                 text.len() as u64
             }
@@ -82,7 +80,7 @@ impl Interpreter<'_> {
         Ok(Some(vec![self.datum(Llt::S64, result)]))
     }
 
-    fn numbers<const N: usize>(&mut self, args: [&Datum; N]) -> Result<[u64; N], End> {
+    pub(super) fn numbers<const N: usize>(&mut self, args: [&Datum; N]) -> Result<[u64; N], End> {
         let mut numbers = [0; N];
         for (number, arg) in numbers.iter_mut().zip(args) {
             *number = self.number(arg, "an argument of the C library")?;
@@ -114,7 +112,7 @@ impl Interpreter<'_> {
         Ok(bytes.iter().map(|byte| byte.value).collect())
     }
 
-    fn string(&mut self, pointer: &Datum) -> Result<Vec<u8>, End> {
+    pub(super) fn string(&mut self, pointer: &Datum) -> Result<Vec<u8>, End> {
         let ([address], mut text) = (self.numbers([pointer])?, Vec::new());
         loop {
             match self.defined_bytes(address + text.len() as u64, 1)?[0] {
@@ -122,58 +120,5 @@ impl Interpreter<'_> {
                 byte => text.push(byte),
             }
         }
-    }
-
-    /// What `printf` prints, for the conversions `d i u x X c s f` with a width, `0` and `-`, and a precision for `f`.
-    fn format(&mut self, format: &Datum, args: &[Datum]) -> Result<Vec<u8>, End> {
-        let format = self.string(format)?;
-        let (mut rest, mut args, mut output) = (format.as_slice(), args.iter(), Vec::new());
-        let unsupported = || End::Unsupported("a format of `printf` is not modelled".into());
-        while let Some(percent) = memchr::memchr(b'%', rest) {
-            output.extend(&rest[..percent]);
-            rest = &rest[percent + 1..];
-            let length =
-                rest.iter().position(|byte| !b"-.0123456789lz".contains(byte)).ok_or_else(unsupported)?;
-            let (spec, conversion) = (String::from_utf8_lossy(&rest[..length]), rest[length]);
-            rest = &rest[length + 1..];
-            if conversion == b'%' {
-                output.push(b'%');
-                continue;
-            }
-            let sizes = spec.trim_end_matches(['l', 'z']);
-            if sizes.contains('.') && conversion != b'f' {
-                return Err(unsupported());
-            }
-            let (width, precision) = sizes.split_once('.').unwrap_or((sizes, "6"));
-            let arg = args.next().ok_or_else(unsupported)?;
-            let ty = if sizes.len() < spec.len() || conversion == b'f' { Llt::S64 } else { Llt::S32 };
-            let mut text = String::new();
-            if conversion == b's' {
-                text = self.string(arg)?.into_iter().map(char::from).collect();
-            } else {
-                let [number] = self.numbers([&linkage::copy(&self.d, arg, ty)])?;
-                let precision = precision.parse::<u8>().map_err(|_| unsupported())?.into();
-                match conversion {
-                    b'd' | b'i' => write!(text, "{}", Bits::new(ty.width(), number)),
-                    b'u' => write!(text, "{number}"),
-                    b'x' => write!(text, "{number:x}"),
-                    b'X' => write!(text, "{number:X}"),
-                    b'c' => write!(text, "{}", char::from(number as u8)),
-                    b'f' => write!(text, "{:.precision$}", f64::from_bits(number)),
-                    _ => Err(std::fmt::Error),
-                }
-                .map_err(|_| unsupported())?;
-            }
-            let columns = usize::from(width.trim_start_matches('-').parse::<u8>().unwrap_or(0));
-            let text = match (width.as_bytes().first(), text.strip_prefix('-')) {
-                (Some(b'-'), _) => format!("{text:<columns$}"),
-                (Some(b'0'), Some(digits)) => format!("-{digits:0>0$}", columns.saturating_sub(1)),
-                (Some(b'0'), None) => format!("{text:0>columns$}"),
-                _ => format!("{text:>columns$}"),
-            };
-            output.extend(text.chars().map(|character| character as u8));
-        }
-        output.extend(rest);
-        Ok(output)
     }
 }

@@ -21,6 +21,7 @@ mod libc;
 mod memory;
 mod ordered;
 mod partial;
+mod printf;
 mod refine;
 mod routines;
 pub(crate) mod sample;

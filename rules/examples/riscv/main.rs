@@ -125,6 +125,12 @@ mod tests {
     }
 
     #[test]
+    fn an_int_argument_comes_with_a_hint() {
+        let mir = "%x:_(s64) = COPY $x10\n%int:_(s64) = G_ASSERT_SEXT %x, 32\n$x10 = COPY %int";
+        assert_eq!(emulate(&select("int.mir", mir).unwrap()[0], [-5, 0, 0]), -5);
+    }
+
+    #[test]
     fn llc_verifies_the_sample_and_allocates_its_registers() {
         let f = &select("sample.mir", include_str!("sample.mir")).unwrap()[0];
         let mut llc = Command::new("timeout");

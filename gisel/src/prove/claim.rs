@@ -15,6 +15,10 @@ use crate::semantics::{Arithmetic, Domain, Freedom, Lane};
 /// Up to this many unknown bits, testing tries every value.
 const EXHAUSTIVE_BITS: u32 = 10;
 const SAMPLES: usize = 48;
+/// Up to this many results are all tested.
+const FULLY_TESTED_RESULTS: usize = 64;
+/// More are thinned out, until their tests look at about this many terms.
+const TESTED_TERMS: usize = 1 << 16;
 const ROUNDS: usize = 16;
 /// The most permissions whose every combination is tried.
 const MAX_SWITCHES: usize = 4;
@@ -69,7 +73,14 @@ impl Claim {
             groups.push((fault, results, choices));
         }
         let (premise, mut outcome) = (t.all(self.premises.iter().copied()), Outcome::Proved);
-        for (fault, results, _) in groups {
+        // Each part bears all the premises. So once a proof is out of reach, only some lanes of a long vector are tested.
+        let last = groups.len() - 1;
+        let terms = || last * t.beneath(&[premise]).len().max(last);
+        let stride = if last > FULLY_TESTED_RESULTS { terms().div_ceil(TESTED_TERMS) } else { 1 };
+        for (index, (fault, results, _)) in groups.into_iter().enumerate() {
+            if matches!(outcome, Outcome::Open) && index != last && index % stride != 0 {
+                continue;
+            }
             let oracle = oracle.filter(|_| matches!(outcome, Outcome::Proved));
             match self.settle_part(t, t.propagate(t.and(&premise, &fault)), &results, oracle) {
                 Outcome::Proved => {}

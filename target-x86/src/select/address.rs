@@ -318,7 +318,10 @@ pub(super) fn scaled(cx: &mut Selector<'_>, args: &[Operand]) -> Result<(), Refu
 
 /// The limits on displacements and offsets leave room for the few bytes that patterns add.
 pub(super) fn displace(cx: &mut Selector<'_>, args: &[Operand]) -> Result<(), Refusal> {
-    let (mut address, bytes) = (args[..5].to_owned(), number(cx, args[5])?);
+    let misuse = || Refusal::new("`Displaced` takes an address and a 32-bit number");
+    let (address, &[bytes]) = args.split_first_chunk::<5>().ok_or_else(misuse)? else { return Err(misuse()) };
+    let (mut address, bytes) =
+        (*address, i64::from(i32::try_from(number(cx, bytes)?).map_err(|_| misuse())?));
     address[3] = match cx.function().symbol(args[3]) {
         Some(symbol) => cx.function_mut().intern_symbol(Symbol { offset: symbol.offset + bytes, ..symbol }),
         None => Operand::Imm(number(cx, args[3])? + bytes),

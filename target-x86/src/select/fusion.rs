@@ -80,7 +80,7 @@ pub(super) fn updated(cx: &mut Selector<'_>, args: &[Operand]) -> Result<(), Ref
 /// The result of an earlier `opcode` on the same two arguments as `value`, if nothing reads it before `value` is made.
 pub(super) fn sibling(f: &Function, value: Reg, opcode: Opcode) -> Option<Reg> {
     let def = f.def(value)?;
-    let (a, b) = (f.arg(def, 0), f.arg(def, 1));
+    let &[Operand::Reg(a, _), Operand::Reg(b, _)] = f.args(def) else { return None };
     let is_before =
         |inst: Inst| f.block_of(inst) == f.block_of(def) && !f.opcode(inst).is_phi() && f.precedes(inst, def);
     let has_same_args = |inst| f.args(inst) == [a.into(), b.into()] || f.args(inst) == [b.into(), a.into()];
@@ -88,6 +88,7 @@ pub(super) fn sibling(f: &Function, value: Reg, opcode: Opcode) -> Option<Reg> {
         .users(a)
         .take(WINDOW)
         .find(|&user| f.opcode(user) == opcode && is_before(user) && has_same_args(user))?;
-    Some(f.result(twin, 0))
+    f.result_regs(twin)
+        .next()
         .filter(|&result| f.use_count(result) as usize <= WINDOW && !f.users(result).any(is_before))
 }

@@ -16,16 +16,16 @@ impl Checker<'_> {
         }
         let features: Vec<_> = self.cpus.last().iter().flat_map(|cpu| cpu.features().iter()).collect();
         rule.cases.iter().enumerate().find_map(|(index, case)| {
-            self.witnesses(rule, case, DRAWS).take(TRIALS).find_map(|witness| {
+            let error = self.witnesses(rule, case, DRAWS).take(TRIALS).find_map(|witness| {
                 let trial = self.trial(rule.kind, witness.f, &features, SizeGoal::Speed);
                 let Err(Failure::FaultyRule(error)) = trial.result else { return None };
-                let message = format!("`{}` reads something before it is set", rule.title());
-                let finding = Finding::new(Lint::ReadsUnset, message, rule, case.span);
-                trial
-                    .fired
-                    .contains(&(id, index))
-                    .then(|| finding.with(|report| report.help(error.message())))
-            })
+                trial.fired.contains(&(id, index)).then_some(error)
+            })?;
+            let message = format!("`{}` reads something before it is set", rule.title());
+            Some(
+                Finding::new(Lint::ReadsUnset, message, rule, case.span)
+                    .with(|report| report.help(error.message())),
+            )
         })
     }
 }

@@ -65,9 +65,7 @@ impl Interpreter<'_> {
                 let mut results = linkage::returned(f, inst, &self.frame.outgoing);
                 results
                     .extend(self.virtual_args(inst)?.into_iter().map(|(name, value)| (name, value.into())));
-                let is_unnamed = |name: &Name| linkage::physical(f, inst, false).all(|named| named != *name);
-                let unnamed = results.iter().map(|&(name, _)| name).filter(is_unnamed).collect();
-                return self.leave(results, unnamed);
+                return self.leave(results, Some(inst));
             }
             Role::Unknown => return self.unknown(inst),
         }
@@ -182,7 +180,7 @@ impl Interpreter<'_> {
         if linkage::role(f, call) == Role::TailCall {
             let named =
                 results.into_iter().enumerate().map(|(index, held)| (linkage::operand_name(index), held));
-            return self.leave(named.collect(), Vec::new());
+            return self.leave(named.collect(), None);
         }
         self.frame.outgoing.clear();
         self.frame.incoming = self.result_registers(call).into_iter().zip(results).collect();

@@ -174,19 +174,19 @@ impl<'a> Interpreter<'a> {
         self.allocate_objects()
     }
 
-    /// Returns `results` from the current function, of which the return doesn't name those in `unnamed`.
-    pub fn leave(&mut self, results: Vec<(Name, Held)>, unnamed: Vec<Name>) -> Result<(), End> {
+    /// Returns `results` from the current function, `by` a return instruction if it ends in one.
+    pub fn leave(&mut self, results: Vec<(Name, Held)>, by: Option<Inst>) -> Result<(), End> {
         let Some(caller) = self.callers.pop() else {
             self.run.poison_source = results.iter().find_map(|(_, held)| held.poison_source);
-            let values = results.into_iter().map(|(name, held)| (name, held.value)).collect();
-            let (f, mut event) = (self.frame.f, End::Returned.to_string());
-            if let Some(inst) =
-                self.frame.current.filter(|&inst| linkage::role(f, inst) == linkage::Role::Return)
-            {
-                event.extend(
-                    linkage::return_numbers(f, inst).iter().map(|number| format!(" (immediate {number})")),
-                );
+            let (f, mut event, mut unnamed) = (self.frame.f, End::Returned.to_string(), Vec::new());
+            if let Some(inst) = by {
+                let is_unnamed = |name: &Name| linkage::physical(f, inst, false).all(|named| named != *name);
+                unnamed.extend(results.iter().map(|&(name, _)| name).filter(is_unnamed));
+                for number in linkage::return_numbers(f, inst) {
+                    event += &format!(" (immediate {number})");
+                }
             }
+            let values = results.into_iter().map(|(name, held)| (name, held.value)).collect();
             self.observe(event, values, Locals::new()).unnamed = unnamed;
             return Err(End::Returned);
         };
@@ -421,7 +421,7 @@ impl<'a> Interpreter<'a> {
             _ if self.setup.may_run_off || linkage::stops_at(f, block) => {
                 self.run.ran_off = self.callers.is_empty();
                 let results = std::mem::take(&mut self.frame.outgoing);
-                self.leave(results.into_iter().collect(), Vec::new())
+                self.leave(results.into_iter().collect(), None)
             }
             _ => Err(End::Undefined("control reaches the end of a block that leads nowhere".into())),
         }

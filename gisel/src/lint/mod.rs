@@ -68,7 +68,7 @@ impl<'a> Checker<'a> {
         let Some(&first) = rules.first() else { return Vec::new() };
         let mut findings: Vec<_> = self.duplicate(first).into_iter().chain(names::unused(&rules)).collect();
         findings.extend(rules.iter().find_map(|rule| self.illegal(rule)));
-        findings.extend(self.unreachable(ids, examined));
+        findings.extend(self.unreachable(ids, examined, records));
         findings.extend(ids.iter().find_map(|&id| self.cycle(id, records)));
         findings.extend(ids.iter().find_map(|&id| self.unset(id, self.rule(id)?)));
         findings.retain(|finding| !finding.lint.is_allowed(first));

@@ -88,12 +88,20 @@ impl Checker<'_> {
 
     /// The findings on the instances `ids` of one record. A case that suits only some instances is no fault, so
     /// only a whole instance or a whole case is reported.
-    pub(super) fn unreachable(&self, ids: &[RuleId], examined: &[Examined]) -> Vec<Finding> {
+    pub(super) fn unreachable(
+        &self,
+        ids: &[RuleId],
+        examined: &[Examined],
+        records: &mut Records,
+    ) -> Vec<Finding> {
         let rules =
             ids.iter().zip(examined).filter_map(|(&id, examined)| Some((id, self.rule(id)?, examined)));
         let table: Vec<(&Rule, Vec<Reach>)> = rules
             .map(|(id, rule, examined)| {
-                (rule, (0..rule.cases.len()).map(|case| self.reach(id, rule, case, examined)).collect())
+                (
+                    rule,
+                    (0..rule.cases.len()).map(|case| self.reach(id, rule, case, examined, records)).collect(),
+                )
             })
             .collect();
         let is_dead = |reach: &Reach| !matches!(reach, Reach::Possible);
@@ -156,7 +164,14 @@ impl Checker<'_> {
         })
     }
 
-    fn reach(&self, id: RuleId, rule: &Rule, index: usize, examined: &Examined) -> Reach {
+    fn reach(
+        &self,
+        id: RuleId,
+        rule: &Rule,
+        index: usize,
+        examined: &Examined,
+        records: &mut Records,
+    ) -> Reach {
         let (case, has_example) = (&rule.cases[index], examined.fired.contains(&index));
         if let Some(why) = self.impossibility(rule, case).filter(|_| !has_example) {
             return Reach::Never(why);
@@ -195,7 +210,7 @@ impl Checker<'_> {
             0 if !has_example && is_easy_to_sample(rule, self) => {
                 Reach::Never("no types and constants that were tried suit it, and no example shows any")
             }
-            LEAST_CONVINCING.. if self.really_loses(id, rule, index, &lost, &winners) => {
+            LEAST_CONVINCING.. if self.really_loses(id, rule, index, &lost, &winners, records) => {
                 Reach::Shadowed(winners, text::print_body(&lost[0].f).trim_end().to_owned())
             }
             _ => Reach::Possible,
@@ -239,8 +254,9 @@ impl Checker<'_> {
         case: usize,
         lost: &[Witness],
         winners: &IndexSet<(RuleId, usize)>,
+        records: &mut Records,
     ) -> bool {
-        let examples = Example::all_of(self.book.entry(id), self.target.machine(), &mut Records::default());
+        let examples = Example::all_of(self.book.entry(id), self.target.machine(), records);
         let fires_on = |example: Example| {
             self.trial(rule.kind, example.before, &example.features, example.size).fired.contains(&(id, case))
         };

@@ -12,6 +12,7 @@ use crate::mir::{
 use crate::semantics::linkage::{self, Role as Linkage};
 use crate::semantics::{
     Arg, Arithmetic, Domain, Execution, Freedom, Lane, Operation, Unmodelled, Value, access, evaluate,
+    reads_noncanonical,
 };
 
 const MAX_INSTRUCTIONS: usize = 500;
@@ -312,6 +313,9 @@ impl Executor<'_> {
                     Operation { opcode, flags: f.flags(inst), results: &types, machine: self.machine };
                 let args: Vec<_> = args.collect::<Option<_>>().ok_or_else(unmodelled)?;
                 let evaluation = evaluate(t, operation, &args).map_err(|why| why.to_string())?;
+                if t.in_source.get() {
+                    self.undefined_if(reads_noncanonical(t, opcode, &args));
+                }
                 self.undefined_if(evaluation.undefined);
                 evaluation.results.into_vec()
             }

@@ -86,15 +86,18 @@ impl Encoding {
     pub fn is_nan<D: Domain>(self, d: &D, x: &D::Bits) -> D::Bool {
         let exponent = self.exponent(d, x);
         let nan = d.and(&d.equal(&exponent, &d.like(&exponent, -1)), &self.has_fraction(d, x));
-        if self.exponent_start == self.fraction { nan } else { d.or(&nan, &self.is_unnormal(d, x)) }
+        if self.exponent_start == self.fraction {
+            return nan;
+        }
+        d.or(&nan, &d.and(&d.is_nonzero(&exponent), &d.not(&d.bit(x, self.fraction))))
     }
 
-    /// Whether `x` lacks the integer bit that its exponent calls for. Only x87 spells that bit.
-    pub(crate) fn is_unnormal<D: Domain>(self, d: &D, x: &D::Bits) -> D::Bool {
+    /// Whether the integer bit of `x` is not the one that its exponent calls for. Only x87 spells that bit.
+    pub(crate) fn is_noncanonical<D: Domain>(self, d: &D, x: &D::Bits) -> D::Bool {
         if self.exponent_start == self.fraction {
             return d.truth(false);
         }
-        d.and(&d.is_nonzero(&self.exponent(d, x)), &d.not(&d.bit(x, self.fraction)))
+        d.either(&d.is_nonzero(&self.exponent(d, x)), &d.bit(x, self.fraction))
     }
 
     /// Whether `x` is a signalling NaN.

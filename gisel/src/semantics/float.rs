@@ -7,7 +7,8 @@ use smallvec::SmallVec;
 use super::evaluate::{Call, LaneResult};
 use super::permission::Permissions;
 use super::{
-    Arithmetic, Encoding, Execution, FloatOp, Freedom, Lane, Rounding, Unmodelled, integer, permission,
+    Arg, Arithmetic, Domain, Encoding, Execution, FloatOp, Freedom, Lane, Rounding, Unmodelled, integer,
+    permission,
 };
 use crate::mir::{Bits, Flags, Kind, Opcode as O, Outcomes, Predicate, Slot};
 
@@ -50,13 +51,37 @@ pub(super) fn is_approximate(opcode: O) -> bool {
         | O::G_FATAN2 | O::G_FCOSH | O::G_FSINH | O::G_FTANH)
 }
 
+/// Whether `opcode` computes a float from an x87 encoding whose integer bit is wrong. The hardware changes such a
+/// value and an identity leaves it be, so nothing is claimed of code that does this.
+pub(crate) fn reads_noncanonical<D: Domain>(d: &D, opcode: O, args: &[Arg<'_, D>]) -> D::Bool {
+    let info = opcode.info();
+    let is_float = |slot| holds_float(opcode, slot);
+    let only_signs = matches!(opcode, O::G_FNEG | O::G_FABS | O::G_FCOPYSIGN);
+    if only_signs || !info.defs.first().copied().is_some_and(is_float) {
+        return d.truth(false);
+    }
+    let floats = args.iter().enumerate().filter_map(|(index, arg)| match arg {
+        Arg::Value(value) if is_float(info.use_slot(index)) => {
+            Encoding::of_width(value.ty.width()).zip(Some(value))
+        }
+        _ => None,
+    });
+    d.any(floats.flat_map(|(encoding, value)| {
+        value.lanes.iter().map(move |lane| encoding.is_noncanonical(d, &lane.bits))
+    }))
+}
+
+fn holds_float(opcode: O, slot: Slot) -> bool {
+    matches!(slot, Slot::Reg(index) if opcode.info().kinds[usize::from(index)] == Kind::Float)
+}
+
 pub(super) fn evaluate<D: Execution>(
     call: &Call<'_, D>,
     opcode: O,
     lanes: &[&Lane<D>],
 ) -> Result<LaneResult<D>, Unmodelled> {
     let (d, info) = (call.d, opcode.info());
-    let is_float = |slot| matches!(slot, Slot::Reg(index) if info.kinds[usize::from(index)] == Kind::Float);
+    let is_float = |slot| holds_float(opcode, slot);
     let slots = info.uses.iter().filter(|slot| matches!(slot, Slot::Reg(_)));
     let mut operands: SmallVec<[Lane<D>; 3]> = SmallVec::new();
     let (mut poison, mut signalling) = (d.truth(false), d.truth(false));

@@ -29,6 +29,7 @@ pub use encoding::Encoding;
 pub use evaluate::{Arg, Evaluation, Operation, Unmodelled, evaluate};
 #[doc(hidden)]
 pub use execution::{Execution, FloatOp, Freedom, Rounding};
+pub(crate) use float::reads_noncanonical;
 #[doc(hidden)]
 pub use fold::{Folded, fold};
 pub(crate) use ieee::to_double;

@@ -6,7 +6,9 @@ use crate::prove::formula::{Role, Term, Terms};
 use crate::prove::trace::{Handle, Input, Instruction, Kind};
 use crate::rule::eval::Environment;
 use crate::rule::{Access, NodeId, Product};
-use crate::semantics::{Arg, Arithmetic, Domain, Freedom, Lane, Operation, Unmodelled, access, evaluate};
+use crate::semantics::{
+    Arg, Arithmetic, Domain, Freedom, Lane, Operation, Unmodelled, access, evaluate, reads_noncanonical,
+};
 
 impl Encoder<'_, '_> {
     /// The effect so far. Before any instruction, memory is as it was and no branch is taken.
@@ -114,6 +116,9 @@ impl Encoder<'_, '_> {
                 let operation = Operation { opcode, flags: instruction.flags, results: types, machine };
                 let choices = self.choices.entry(what).or_default();
                 let evaluation = t.with_choices(choices, || evaluate(t, operation, &args))?;
+                if t.in_source.get() {
+                    self.claim.premises.push(t.not(&reads_noncanonical(t, opcode, &args)));
+                }
                 self.undefined_if(evaluation.undefined);
                 evaluation.results.into_vec()
             }

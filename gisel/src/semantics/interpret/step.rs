@@ -13,8 +13,8 @@ use crate::mir::{
     Arity, Bits, Block, Function, Inst, Llt, Name, Opcode as O, Operand, Referent, Reg, Symbol, Traits,
 };
 use crate::semantics::{
-    Arg, Concrete, Domain, Encoding, Execution, Freedom, Lane, Operation, Unmodelled, Value, evaluate,
-    linkage,
+    Arg, Domain, Execution, Freedom, Lane, Operation, Unmodelled, Value, evaluate, linkage,
+    reads_noncanonical,
 };
 
 const MAX_CALL_DEPTH: usize = 10_000;
@@ -376,37 +376,18 @@ impl<'a> Interpreter<'a> {
         let operation =
             Operation { opcode, flags: f.flags(inst), results: &results, machine: &self.program.machine };
         let evaluation = evaluate(d, operation, &args)?;
+        let is_noncanonical = reads_noncanonical(d, opcode, &args).value;
         drop(args);
         if self.decide(evaluation.undefined) {
             return Err(End::Undefined("the division is by zero or by poison, or overflows".into()));
         }
-        if evaluation
-            .results
-            .iter()
-            .flat_map(|value| &value.lanes)
-            .any(|lane| !lane.bits.unspecified.is_zero())
-            && self.reads_unnormal(inst)
-        {
+        if is_noncanonical {
             self.run.determined.get_or_insert(self.run.observations.len());
         }
         for (index, value) in evaluation.results.into_iter().enumerate() {
             self.set(inst, index, value);
         }
         Ok(())
-    }
-
-    /// Whether `inst` computes with an x87 unnormal. The hardware makes a NaN of it, and an identity leaves it be.
-    fn reads_unnormal(&self, inst: Inst) -> bool {
-        let f = self.frame.f;
-        let is_unnormal = |lane: &Lane<Partial>| {
-            Encoding::of_width(lane.bits.value.width())
-                .is_some_and(|e| e.is_unnormal(&Concrete, &lane.bits.value))
-        };
-        f.opcode(inst).has_floats()
-            && f.arg_regs(inst)
-                .filter_map(|reg| self.get(reg).ok())
-                .flat_map(|value| &value.lanes)
-                .any(is_unnormal)
     }
 
     /// Goes on after a block's last instruction. A hand-written function may just stop there, with its

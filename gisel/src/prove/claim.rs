@@ -8,13 +8,17 @@ use fastrand::Rng;
 
 use super::formula::{Model, Role, Tape, Term, Terms};
 use super::samples::Sampler;
-use super::satisfy::{Oracle, Satisfiable, enumerate};
+use super::satisfy::{Oracle, Satisfiable, enumerate, sketch};
 use crate::mir::Bits;
 use crate::semantics::{Arithmetic, Domain, Freedom, Lane};
 
 /// Up to this many unknown bits, testing tries every value.
 const EXHAUSTIVE_BITS: u32 = 10;
+/// The same for the old code's choices at one input, and the steps that the diagrams get for more.
+const ESCAPE_BITS: u32 = 12;
+const ESCAPE_STEPS: usize = 20_000;
 const SAMPLES: usize = 48;
+const FEW_SAMPLES: usize = 24;
 /// Up to this many results are all tested.
 const FULLY_TESTED_RESULTS: usize = 64;
 /// More are thinned out, until their tests look at about this many terms.
@@ -91,11 +95,17 @@ impl Claim {
         outcome
     }
 
-    fn samples(&self, t: &Terms, violation: Term, count: usize) -> Vec<Model> {
+    /// Inputs to try. A few are enough to begin a proof with.
+    fn samples(&self, t: &Terms, violation: Term, begins_proof: bool) -> Vec<Model> {
+        let count = if begins_proof { FEW_SAMPLES } else { SAMPLES };
         let (unknowns, start) = (t.support(violation, |role| !is_ally(role)), Model::default());
         match start.each(t, &unknowns, count.ilog2()) {
             Some(every) => every.collect(),
-            None => Sampler::new(t, self, violation).take(count).collect(),
+            None => {
+                let mut sampler = Sampler::new(t, self, violation);
+                let corners = if begins_proof { Vec::new() } else { sampler.corners() };
+                sampler.take(count).chain(corners).collect()
+            }
         }
     }
 
@@ -117,7 +127,7 @@ impl Claim {
             Satisfiable::Yes(model) => Outcome::Refuted(model),
             Satisfiable::Unknown => {
                 let tape = Tape::new(t, &[violation]);
-                let failing = self.samples(t, violation, SAMPLES).into_iter().find(|model| tape.holds(model));
+                let failing = self.samples(t, violation, false).into_iter().find(|model| tape.holds(model));
                 failing.map_or(Outcome::Open, Outcome::Refuted)
             }
         }
@@ -131,6 +141,29 @@ fn changed(base: &Strategy, index: usize, option: Term) -> Strategy {
     let mut strategy = base.clone();
     strategy[index] = option;
     strategy
+}
+
+/// Whether some choices make `escape` true, as far as that is known without a solver.
+fn escape_alone(t: &Terms, escape: Term) -> Satisfiable {
+    let drawn =
+        || if is_impossible(t, escape, MAX_SWITCHES) { Satisfiable::No } else { Satisfiable::Unknown };
+    enumerate(t, escape, ESCAPE_BITS).or_else(drawn)
+}
+
+/// Whether the diagrams show that `formula` is false. They can take a NaN's payload, which has too many values
+/// to try, but not float arithmetic. Setting up to `switches` permissions each way turns that into constants.
+fn is_impossible(t: &Terms, formula: Term, switches: usize) -> bool {
+    match sketch(t, formula, ESCAPE_STEPS) {
+        Satisfiable::No => true,
+        Satisfiable::Unknown if switches > 0 => {
+            let switch = t.support(formula, |role| role == Role::Ally(Freedom::Permission)).first().copied();
+            let given = |switch, truth| t.substitute(formula, [(switch, t.truth(truth))]);
+            switch.is_some_and(|switch| {
+                [false, true].iter().all(|&truth| is_impossible(t, given(switch, truth), switches - 1))
+            })
+        }
+        _ => false,
+    }
 }
 
 /// The search for strategies under which `violation` is never true.
@@ -263,7 +296,7 @@ impl<'a> Game<'a> {
                     self.violation,
                     inputs.map(|input| (input, t.constant(model.value(t, input)))),
                 ));
-                match oracle.map_or_else(|| enumerate(t, escape, 12), |oracle| oracle.satisfy(t, escape)) {
+                match oracle.map_or_else(|| escape_alone(t, escape), |oracle| oracle.satisfy(t, escape)) {
                     Satisfiable::No => return Some(false),
                     Satisfiable::Unknown => return None,
                     Satisfiable::Yes(found) => {
@@ -311,12 +344,14 @@ impl<'a> Game<'a> {
         if t.known_truth(&self.residue()) == Some(false) {
             return Outcome::Proved;
         }
-        let count = if oracle.is_some() { 24 } else { 64 };
-        let pool: Vec<_> =
-            claim.samples(t, self.violation, count).into_iter().map(|model| self.position(model)).collect();
+        let pool: Vec<_> = claim
+            .samples(t, self.violation, oracle.is_some())
+            .into_iter()
+            .map(|model| self.position(model))
+            .collect();
         let mut failures = 0;
         for position in &pool {
-            match self.learn(position, &pool[..pool.len().min(24)], None) {
+            match self.learn(position, &pool[..pool.len().min(FEW_SAMPLES)], None) {
                 Some(false) => return Outcome::Refuted(position.0.clone()),
                 None => failures += 1,
                 Some(true) => {}

@@ -14,6 +14,9 @@ use crate::rule::eval::{BitsFact, Environment, Fact, Number, Question, bits_of, 
 use crate::rule::{Builtin, Form, Node, NodeId, Rule, RuleKind, Value, Var};
 use crate::semantics::{Arithmetic, Domain};
 
+/// How many paths a sample may pass over.
+const SPARE_PATHS: usize = 32;
+
 /// One path through a tree of alternatives. Running again after [`Self::advance`] takes the next.
 #[derive(Default)]
 pub(super) struct Forks {
@@ -25,6 +28,8 @@ pub(super) struct Forks {
     /// What picks the alternatives, if only a sample of the paths is taken, and how many that has.
     sampler: Option<fastrand::Rng>,
     samples: usize,
+    /// The paths that were passed over.
+    passed: usize,
 }
 
 impl Forks {
@@ -60,11 +65,16 @@ impl Forks {
         Some(mask)
     }
 
+    /// Notes that this path shows nothing, so that a sample takes another in its place.
+    pub fn pass_over(&mut self) {
+        self.passed += 1;
+    }
+
     /// Moves to the next path, if there is one.
     pub fn advance(&mut self) -> bool {
         self.count += 1;
         if std::mem::take(&mut self.depth) > 0 && self.sampler.is_some() {
-            return self.count < self.samples;
+            return self.count < self.samples + self.passed.min(SPARE_PATHS);
         }
         while self.trail.pop_if(|(taken, count)| *taken + 1 >= *count).is_some() {}
         self.trail.last_mut().map(|(taken, _)| *taken += 1).is_some()

@@ -11,6 +11,7 @@ use super::samples::Sampler;
 use super::satisfy::{Oracle, Satisfiable, enumerate};
 use super::typing::{Cover, Palette, Typing, typings};
 use super::{Prover, Report, Verdict};
+use crate::mir::Machine;
 use crate::rule::{Action, Case, Rewrite, Rule, RuleKind};
 use crate::semantics::{Arithmetic, Domain};
 
@@ -48,7 +49,8 @@ struct Progress {
     /// Whether values were seen on which it fires, and whether some path might have such values.
     fires: bool,
     may_fire: bool,
-    fires_from_3_bits: bool,
+    /// The machines on which it has applied at 3 bits or more.
+    machines: Vec<Machine>,
     /// The first width that was not settled, and why.
     undecided: Option<(u32, String)>,
 }
@@ -56,7 +58,7 @@ struct Progress {
 impl Progress {
     fn new(rule: &Rule) -> Progress {
         let cover = Cover::new(rule);
-        Progress { cover, fires: false, may_fire: false, fires_from_3_bits: false, undecided: None }
+        Progress { cover, fires: false, may_fire: false, machines: Vec::new(), undecided: None }
     }
 
     fn is_vacuous(&self) -> bool {
@@ -148,8 +150,10 @@ impl Checker<'_> {
             }
             // Past the point where all could be checked, a sample of the paths is tested.
             let is_sampled = is_spot || progress.undecided.is_some() && (has_solver || typing.width() > 4);
-            // A hasty tester takes every path only until the case has applied at a width that is not degenerate.
-            let is_hurried = self.prover.is_hasty && (typing.width() < 3 || progress.fires_from_3_bits);
+            // A hasty tester takes every path only until the case has applied at a width that is not degenerate,
+            // on each machine.
+            let is_hurried =
+                self.prover.is_hasty && (typing.width() < 3 || progress.machines.contains(&typing.machine));
             let mut forks = match (is_sampled, is_hurried) {
                 (_, true) => Forks::sampled(HASTY_PATHS, self.types.len() as u64),
                 (true, _) => Forks::sampled(SAMPLED_PATHS, seed),
@@ -157,7 +161,9 @@ impl Checker<'_> {
             };
             if self.typing(case, rewrite, typing, effort, &mut forks, progress)? {
                 progress.cover.add(typing);
-                progress.fires_from_3_bits |= typing.width() >= 3;
+                if typing.width() >= 3 && !progress.machines.contains(&typing.machine) {
+                    progress.machines.push(typing.machine);
+                }
                 if !(is_spot && has_solver) {
                     let settled = progress.undecided.is_none() || !has_solver;
                     *self.types.entry(typing.describe()).or_insert(true) &= settled;
@@ -188,7 +194,7 @@ impl Checker<'_> {
             let t = &Terms::default();
             let mut m = Match::new(t, self.rule, typing, forks);
             match encode(&mut m, case, rewrite) {
-                Err(Stop::Inapplicable) => {}
+                Err(Stop::Inapplicable) => forks.pass_over(),
                 Err(_) if is_spot => {}
                 Err(Stop::NotModelled(why)) => return Err(Verdict::NotModelled(why)),
                 Err(Stop::Stuck(why, premises)) => {

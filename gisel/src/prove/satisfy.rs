@@ -37,7 +37,7 @@ pub(super) struct Oracle<'a> {
 }
 
 impl Satisfiable {
-    fn or_else(self, next: impl FnOnce() -> Satisfiable) -> Satisfiable {
+    pub fn or_else(self, next: impl FnOnce() -> Satisfiable) -> Satisfiable {
         if matches!(self, Satisfiable::Unknown) { next() } else { self }
     }
 }

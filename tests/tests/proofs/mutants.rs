@@ -1,10 +1,10 @@
-//! Damages the built-in rules, and counts how often the prover objects.
+//! Damages the built-in rules, and counts how often the prover objects, and how often `rules check` does too.
 //!
 //! A mutant that survives is proved, and most are right: a dropped `OneUse` only makes a rule less useful.
 //! `GISEL_MUTANTS=all` takes every mutant, and `--nocapture` lists the survivors.
 
 use gisel::mir::{Flags, Opcode, Traits};
-use gisel::prove::Verdict;
+use gisel::prove::{Prover, Verdict};
 use gisel::rule::{Action, Argument, Builtin, ConstantValue, Expr, Product, Rule, Step};
 use rayon::prelude::*;
 
@@ -18,6 +18,9 @@ const MUTATIONS: [(&str, Mutation, usize); 4] = [
     ("add a flag", add_flag, 60),
     ("shift a constant", shift_constant, 85),
 ];
+
+/// The least percentage of the refuted mutants that testing must refute too.
+const LEAST_BY_TESTING: usize = 98;
 
 fn steps(rule: &mut Rule) -> impl Iterator<Item = (&mut Step, &[Expr])> {
     rule.cases.iter_mut().flat_map(|case| match &mut case.action {
@@ -129,23 +132,32 @@ fn mutants(mutation: Mutation) -> Vec<(Rule, String)> {
 fn most_mutants_are_refuted() {
     let stride = if std::env::var("GISEL_MUTANTS").is_ok_and(|value| value == "all") { 1 } else { 8 };
     let prover = super::prover().widths([1, 2, 3, 4, 16]).timeout(std::time::Duration::from_millis(20));
+    let mut wrong = Vec::new();
     let shares = MUTATIONS.map(|(name, mutation, least)| {
         let mutants: Vec<_> = mutants(mutation).into_iter().step_by(stride).collect();
         let verdicts: Vec<Verdict> = mutants.par_iter().map(|(rule, _)| prover.check(rule).verdict).collect();
+        let count = mutants.len();
         let (mut refuted, mut fire) = (0, 0);
-        for ((rule, what), verdict) in mutants.iter().zip(verdicts) {
+        for ((rule, what), verdict) in mutants.into_iter().zip(verdicts) {
             assert!(!verdict.reason().is_some_and(|why| why.contains("denies")), "{}, {what}", rule.title());
             fire += usize::from(!matches!(verdict, Verdict::Vacuous(_)));
             match verdict {
-                Verdict::Refuted(_) => refuted += 1,
+                Verdict::Refuted(_) => {
+                    refuted += 1;
+                    wrong.push((rule, what));
+                }
                 _ => println!("  {}: {}, {what}", verdict.keyword(), rule.title()),
             }
         }
-        println!(
-            "{name}: {refuted} refuted of {fire} that can fire, and {} that can't",
-            mutants.len() - fire
-        );
+        println!("{name}: {refuted} refuted of {fire} that can fire, and {} that can't", count - fire);
         (name, 100 * refuted / fire, least)
     });
     assert!(shares.iter().all(|(_, share, least)| share >= least), "{shares:?}");
+
+    let is_missed = |rule| !matches!(Prover::hasty_tester().check(rule).verdict, Verdict::Refuted(_));
+    let missed = wrong.par_iter().filter(|(rule, _)| is_missed(rule));
+    let missed: Vec<_> = missed.map(|(rule, what)| format!("{}, {what}", rule.title())).collect();
+    let found = wrong.len() - missed.len();
+    println!("testing refutes {found} of those {}, and misses {missed:#?}", wrong.len());
+    assert!(100 * found / wrong.len() >= LEAST_BY_TESTING);
 }

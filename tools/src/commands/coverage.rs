@@ -87,7 +87,7 @@ pub(crate) fn run(args: Args, io: &mut Console) -> Result<Status> {
         Some(path) => Exemption::parse(&files::read_source(path)?)?,
         None => Vec::new(),
     };
-    let written = gather::on_disk(&args.rules)?;
+    let written = gather::on_disk(&args.rules, io)?;
     let narrow = args.narrower(&written);
     let baseline = args.baseline.as_deref().map(gather::read).transpose()?.map(&narrow);
     let mut coverage = gather::gather(&args.files, &narrow, io)?;

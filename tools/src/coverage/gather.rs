@@ -29,19 +29,27 @@ pub(crate) fn built_in() -> Coverage {
     Coverage::new(&RuleBook::new([X86.rules()]), X86.legality(), |_, _| [0, 0], |_| 0)
 }
 
-/// The rules of the file `source` with no hits, if it is a rule file that loads.
-fn listed(source: &Arc<Source>) -> Option<Coverage> {
+/// The rules of the file `source` with no hits, or why it doesn't load.
+fn listed(source: &Arc<Source>) -> Result<Coverage, Vec<Diagnostic>> {
     let mut set = RuleSet::with_externs_of(X86.rules());
-    set.load(source, X86.instructions()).ok()?;
-    Some(Coverage::new(&RuleBook::new([&set]), None, |_, _| [0, 0], |_| 0))
+    set.load(source, X86.instructions())?;
+    Ok(Coverage::new(&RuleBook::new([&set]), None, |_, _| [0, 0], |_| 0))
 }
 
-/// The rules that stand in the files and folders `paths` now, with no hits.
-pub(crate) fn on_disk(paths: &[PathBuf]) -> Result<Coverage> {
+/// The rules that stand in the files and folders `paths` now, with no hits. A file that doesn't load may be a
+/// table, so it is only warned of.
+pub(crate) fn on_disk(paths: &[PathBuf], io: &mut Console) -> Result<Coverage> {
     let mut all = Coverage::default();
     for path in paths.iter().filter(|path| path.exists()) {
         for file in files::expand(std::slice::from_ref(path), &["ron"])? {
-            all.merge(listed(&files::read_source(&file)?).unwrap_or_default());
+            match listed(&files::read_source(&file)?) {
+                Ok(listed) => drop(all.merge(listed)),
+                Err(errors) => errors.into_iter().take(1).for_each(|error| {
+                    io.report(&error.into_warning().help(
+                        "this file doesn't load as rules, so only what the runs recorded of it is listed",
+                    ));
+                }),
+            }
         }
     }
     Ok(all)
@@ -95,7 +103,7 @@ impl Current {
         let Some(Ok(source)) = path.is_file().then(|| files::read_source(path)) else { return };
         let built_in = X86.rules().rules().iter().find(|rule| rule.source.name() == name);
         if built_in.is_none_or(|rule| rule.source.text() != source.text())
-            && let Some(listed) = listed(&source)
+            && let Ok(listed) = listed(&source)
         {
             self.rules.records.retain(|record| record.file != name);
             self.rules.records.extend(listed.records);

@@ -42,7 +42,7 @@ fn each_operation_gives_what_the_hardware_does() {
 #[test]
 fn printf_prints_what_the_c_library_does() {
     let [native, interpreted] = both_ways(&xtask::root().join("tests/tests/proofs/printing.c"));
-    assert_eq!(native.0.lines().count(), 5);
+    assert_eq!(native.0.lines().count(), 6);
     assert_eq!(native, interpreted);
 }
 

@@ -81,6 +81,15 @@ impl Interpreter<'_> {
     fn unknown(&mut self, inst: Inst) -> Result<(), End> {
         let f = self.frame.f;
         let opcode = f.opcode(inst);
+        // There is one thread, and its variables are the globals.
+        if self.setup.world.is_none()
+            && f.intrinsic(inst) == Some(crate::name!("llvm.threadlocal.address"))
+            && let Some(variable) = f.arg_regs(inst).next()
+            && f.result_regs(inst).map(|reg| f.ty(reg)).eq([f.ty(variable)])
+        {
+            self.set(inst, 0, self.get(variable)?.clone());
+            return Ok(());
+        }
         let is_typed = f.result_regs(inst).all(|reg| f.ty(reg) != Llt::UNTYPED && !f.ty(reg).is_scalable());
         if self.setup.world.is_none() || !is_typed || f.args(inst).iter().any(|arg| arg.block().is_some()) {
             return Err(Unmodelled::Opcode(opcode).into());

@@ -1,10 +1,17 @@
 //! The part of the C library that small test programs use: memory, strings and printing.
 
-use super::memory::{Contents, Region};
+use super::memory::{Allocation, Byte, Contents, Memory, Region};
 use super::step::Interpreter;
 use super::{Datum, End, PartialBool};
-use crate::mir::{Inst, Llt};
+use crate::mir::{Inst, Llt, Machine};
 use crate::semantics::linkage;
+
+/// Defines `stdout`, which the C library's headers make `putchar` read. No other stream can be had, so its value
+/// only has to differ from null.
+pub(super) fn define_stdout(memory: &mut Memory<'_>, machine: &Machine) {
+    let (size, contents) = (u64::from(machine.pointer_width / 8), Contents::Given([Byte::of(1)].into()));
+    memory.place(Region::named(machine, "stdout"), Allocation { size, contents, writable: false });
+}
 
 impl Interpreter<'_> {
     /// The results of `call`, if the interpreter has the function `name`.
@@ -60,11 +67,12 @@ impl Interpreter<'_> {
             }
             ("strlen", [text, ..]) => self.string(text)?.len() as u64,
             ("strcmp", [a, b, ..]) => self.string(a)?.cmp(&self.string(b)?) as i64 as u64,
-            ("putchar", [character, ..]) => {
+            ("putchar" | "putc" | "fputc", [character, ..]) => {
                 let byte = self.int(character)? as u8;
                 self.run.output.push(byte);
                 byte.into()
             }
+            ("fflush", _) => 0,
             ("puts", [text, ..]) => {
                 let text = self.string(text)?;
                 self.run.output.extend(text.iter().chain(b"\n"));

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::memory::{Allocation, Byte, Contents, Locals, Memory, Region};
 use super::ordered::Sequence;
-use super::{Datum, End, Observation, Partial, PartialBool, Program, Run, Setup, Site, initializer};
+use super::{Datum, End, Observation, Partial, PartialBool, Program, Run, Setup, Site, initializer, libc};
 use crate::mir::{
     Arity, Bits, Block, Function, Inst, Llt, Name, Opcode as O, Operand, Referent, Reg, Symbol, Traits,
 };
@@ -94,6 +94,9 @@ impl<'a> Frame<'a> {
 impl<'a> Interpreter<'a> {
     pub fn new(program: &'a Program<'a>, f: &'a Function, setup: &'a Setup) -> Self {
         let mut memory = Memory::new(&program.machine, &program.image.allocations, setup.world);
+        if setup.world.is_none() {
+            libc::define_stdout(&mut memory, &program.machine);
+        }
         for (address, bytes) in &setup.buffers {
             let contents = Contents::Given(bytes.iter().map(|&byte| Byte::of(byte)).collect::<Arc<_>>());
             memory.place(*address, Allocation { size: bytes.len() as u64, contents, writable: true });

@@ -19,6 +19,8 @@ const ESCAPE_BITS: u32 = 12;
 const ESCAPE_STEPS: usize = 20_000;
 const SAMPLES: usize = 48;
 const FEW_SAMPLES: usize = 24;
+/// The steps that the diagrams get once the samples have passed.
+const TESTING_STEPS: usize = 4000;
 /// Up to this many results are all tested.
 const FULLY_TESTED_RESULTS: usize = 64;
 /// More are thinned out, until their tests look at about this many terms.
@@ -128,7 +130,12 @@ impl Claim {
             Satisfiable::Unknown => {
                 let tape = Tape::new(t, &[violation]);
                 let failing = self.samples(t, violation, false).into_iter().find(|model| tape.holds(model));
-                failing.map_or(Outcome::Open, Outcome::Refuted)
+                // The diagrams can find the one input that chance doesn't.
+                let drawn = || match sketch(t, violation, TESTING_STEPS) {
+                    Satisfiable::Yes(model) => Some(model),
+                    _ => None,
+                };
+                failing.or_else(drawn).map_or(Outcome::Open, Outcome::Refuted)
             }
         }
     }

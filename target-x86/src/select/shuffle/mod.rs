@@ -60,13 +60,20 @@ pub(super) fn shuffle(cx: &mut Selector<'_>, args: &[Operand]) -> Result<(), Ref
 
 /// Yields a register of the root's size that is filled with the bits `args[0]`.
 pub(super) fn fill(cx: &mut Selector<'_>, args: &[Operand]) -> Result<(), Refusal> {
-    let (f, misfit) =
-        (cx.function(), || Refusal::new("`Fill` takes at most 64 bits, under a root that is a vector"));
-    let Operand::Int(literal) = args[0] else { return Err(misfit()) };
+    let (f, misfit) = (cx.function(), || {
+        Refusal::new("`Fill` takes 8, 16, 32 or 64 bits, under a root that is a vector of 128 or 256")
+    });
+    let literal = match args[0] {
+        Operand::Int(literal) if matches!(literal.width(), 8 | 16 | 32 | 64) => literal,
+        _ => return Err(misfit()),
+    };
     let (lane, unit) =
         (f.bits(literal).to_u64().ok_or_else(misfit)?.to_le_bytes(), literal.width() as usize / 8);
-    let ty =
-        f.result_regs(cx.root()).map(|result| f.ty(result)).find(|ty| ty.is_vector()).ok_or_else(misfit)?;
+    let ty = f
+        .result_regs(cx.root())
+        .map(|result| f.ty(result))
+        .find(|ty| ty.is_vector() && matches!(ty.size(), 128 | 256))
+        .ok_or_else(misfit)?;
     let bytes: SmallVec<[u8; 32]> =
         lane.into_iter().take(unit).cycle().take(ty.size() as usize / 8).collect();
     let result = emit::constant(cx, &bytes)?;

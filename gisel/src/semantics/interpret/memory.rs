@@ -191,6 +191,17 @@ impl<'a> Memory<'a> {
         (address - start < allocation.size).then_some((start, allocation))
     }
 
+    /// Whether `bytes`, which start in no object, all belong to the made-up world. Then so does each piece of them.
+    fn is_made_up(&self, bytes: Range<u64>) -> bool {
+        let stack = self.stack();
+        self.world.is_some()
+            && bytes.start >= 4096
+            && (bytes.end <= stack.start || stack.end <= bytes.start)
+            && [self.globals, &self.allocations]
+                .iter()
+                .all(|table| table.range(bytes.clone()).next().is_none())
+    }
+
     /// Whether `size` bytes at `address` may be accessed with `align`.
     pub fn check(&self, address: u64, size: u64, align: u64, store: bool) -> Result<(), End> {
         let access = if store { "store" } else { "load" };
@@ -208,11 +219,7 @@ impl<'a> Memory<'a> {
             None if self.world.is_none() && self.is_in(Region::Named, address) => {
                 Err(End::Unsupported("a global is defined outside the module".into()))
             }
-            None if self.world.is_none()
-                || address < 4096
-                || self.stack().contains(&address)
-                || address.checked_add(size).is_none() =>
-            {
+            None if !address.checked_add(size).is_some_and(|end| self.is_made_up(address..end)) => {
                 fault("is outside every object")
             }
             _ if size > MAX_TRANSFER => Err(End::OutOfFuel),

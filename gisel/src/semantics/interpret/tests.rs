@@ -69,6 +69,21 @@ fn a_load_may_not_cross_a_call() {
 }
 
 #[test]
+fn a_load_that_runs_into_the_stack_is_undefined_as_its_pieces_are() {
+    let f = parse_function(
+        "%p:_(p0) = COPY $rdi\n%v:_(s64) = G_LOAD %p :: (load (s64), align 1)\n$rax = COPY %v",
+    )
+    .unwrap();
+    let end = |before_stack| {
+        let address = Bits::new(64, memory::Region::Frames.base(&Machine::default()) - before_stack);
+        let setup = Setup::arbitrary(0).register(Name::new("rdi"), Datum::of(Llt::S64, &address));
+        Program::new(Machine::default()).run(&f, &setup).end().clone()
+    };
+    assert_eq!(end(8), End::Returned);
+    assert!(matches!(end(7), End::Undefined(_)));
+}
+
+#[test]
 fn the_arguments_of_an_unknown_instruction_may_be_refined_but_not_changed() {
     for unknown in ["G_INTRINSIC intrinsic(@llvm.x86.bmi.pext.32), %y, %y", "SUBREG_TO_REG 0, %y, 6"] {
         let body = |y| {

@@ -6,7 +6,7 @@ use gisel::coverage::Coverage;
 use gisel::diagnostic::{Diagnostic, Source};
 use gisel::legality::Table;
 use gisel::lint::Checker;
-use gisel::mir::{Attributes, Features, Function, Llt, Opcode, Properties};
+use gisel::mir::{Attributes, Features, Function, Llt, Opcode, Operand, Properties};
 use gisel::pass::{Failure, Observer, Pipeline, Target};
 use gisel::rule::selection::InstructionSet;
 use gisel::rule::{Records, RuleBook, RuleSet};
@@ -91,6 +91,7 @@ impl Observer for Judge<'_> {
         };
         if pass == "combine"
             && !self.original.insts().any(is_half_power)
+            && !may_clobber(&self.original, f)
             && !f.header.properties.intersects(Properties::REG_BANK_SELECTED | Properties::SELECTED)
         {
             let changed = |mismatch| format!("the meaning changed: {mismatch}\n{}", text::print_body(f));
@@ -100,6 +101,21 @@ impl Observer for Judge<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether `new` has gained a call, which may clobber a register that `old` reads after other work. LLVM's translator
+/// reads each at once.
+fn may_clobber(old: &Function, new: &Function) -> bool {
+    let is_call = |f: &Function, inst| f.opcode(inst).name().starts_with("CALL");
+    let calls = |f: &Function| f.insts().filter(|&inst| is_call(f, inst)).count();
+    let reads_physical =
+        |inst| old.opcode(inst) == Opcode::COPY && matches!(old.args(inst), [Operand::Phys(..)]);
+    let mut has_worked = false;
+    let is_late = |inst| {
+        has_worked = old.opcode(inst).is_generic() || has_worked && !is_call(old, inst);
+        has_worked && reads_physical(inst)
+    };
+    calls(new) > calls(old) && old.insts().any(is_late)
 }
 
 /// The value, or nothing once the error has been rendered.

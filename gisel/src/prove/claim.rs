@@ -18,6 +18,8 @@ const EXHAUSTIVE_BITS: u32 = 10;
 const ESCAPE_BITS: u32 = 12;
 const ESCAPE_STEPS: usize = 20_000;
 const SAMPLES: usize = 48;
+/// The samples where the old code has choices, and the few with which a proof begins there.
+const GAME_SAMPLES: usize = 64;
 const FEW_SAMPLES: usize = 24;
 /// The steps that the diagrams get once the samples have passed.
 const TESTING_STEPS: usize = 4000;
@@ -97,15 +99,14 @@ impl Claim {
         outcome
     }
 
-    /// Inputs to try. A few are enough to begin a proof with.
-    fn samples(&self, t: &Terms, violation: Term, begins_proof: bool) -> Vec<Model> {
-        let count = if begins_proof { FEW_SAMPLES } else { SAMPLES };
+    /// Inputs to try: `count` of them, and the corners too if that is more than a few.
+    fn samples(&self, t: &Terms, violation: Term, count: usize) -> Vec<Model> {
         let (unknowns, start) = (t.support(violation, |role| !is_ally(role)), Model::default());
         match start.each(t, &unknowns, count.ilog2()) {
             Some(every) => every.collect(),
             None => {
                 let mut sampler = Sampler::new(t, self, violation);
-                let corners = if begins_proof { Vec::new() } else { sampler.corners() };
+                let corners = if count > FEW_SAMPLES { sampler.corners() } else { Vec::new() };
                 sampler.take(count).chain(corners).collect()
             }
         }
@@ -129,9 +130,9 @@ impl Claim {
             Satisfiable::Yes(model) => Outcome::Refuted(model),
             Satisfiable::Unknown => {
                 let tape = Tape::new(t, &[violation]);
-                let failing = self.samples(t, violation, false).into_iter().find(|model| tape.holds(model));
-                // The diagrams can find the one input that chance doesn't.
-                let drawn = || match sketch(t, violation, TESTING_STEPS) {
+                let failing = self.samples(t, violation, SAMPLES).into_iter().find(|model| tape.holds(model));
+                // The diagrams can find the one input that chance doesn't. An oracle has asked them already.
+                let drawn = || match oracle.is_none().then(|| sketch(t, violation, TESTING_STEPS))? {
                     Satisfiable::Yes(model) => Some(model),
                     _ => None,
                 };
@@ -351,11 +352,9 @@ impl<'a> Game<'a> {
         if t.known_truth(&self.residue()) == Some(false) {
             return Outcome::Proved;
         }
-        let pool: Vec<_> = claim
-            .samples(t, self.violation, oracle.is_some())
-            .into_iter()
-            .map(|model| self.position(model))
-            .collect();
+        let count = if oracle.is_some() { FEW_SAMPLES } else { GAME_SAMPLES };
+        let pool: Vec<_> =
+            claim.samples(t, self.violation, count).into_iter().map(|model| self.position(model)).collect();
         let mut failures = 0;
         for position in &pool {
             match self.learn(position, &pool[..pool.len().min(FEW_SAMPLES)], None) {

@@ -219,12 +219,16 @@ fn constant(f: &mut Function, end: Position, reg: Reg, value: &Datum) -> Inst {
 }
 
 fn describe(typing: &Typing) -> String {
-    let Machine { endianness, scalar_booleans, shift_amount_width, .. } = typing.machine;
+    let Machine { endianness, scalar_booleans, vector_booleans, shift_amount_width, pointer_width } =
+        typing.machine;
     let notes = [
         (endianness == Endianness::Big, ", big-endian"),
-        (scalar_booleans == BooleanContents::ZeroOrOne, ", with booleans of 0 or 1"),
-        (scalar_booleans == BooleanContents::ZeroOrAllOnes, ", with booleans of 0 or -1"),
+        (scalar_booleans == BooleanContents::ZeroOrOne, ", with scalar booleans of 0 or 1"),
+        (scalar_booleans == BooleanContents::ZeroOrAllOnes, ", with scalar booleans of 0 or -1"),
+        (vector_booleans == BooleanContents::ZeroOrOne, ", with vector booleans of 0 or 1"),
+        (vector_booleans == BooleanContents::ZeroOrAllOnes, ", with vector booleans of 0 or -1"),
         (shift_amount_width.is_some(), ", with s8 shift amounts"),
+        (pointer_width == 32, ", with 32-bit pointers"),
     ];
     notes.into_iter().filter(|(applies, _)| *applies).fold(typing.describe(), |text, (_, note)| text + note)
 }

@@ -5,7 +5,7 @@
 use indexmap::IndexMap;
 
 use super::formula::{Role, Term, Terms};
-use super::typing::{Typing, mentions};
+use super::typing::{Typing, memory_widths, mentions};
 use crate::mir::{
     AtomicOrdering, Bits, Flags, FloatPredicate, IntPredicate, Llt, MAX_TYPES, Machine, MemAccess, MemFlags,
     Name, Opcode, Predicate, Slot, Types,
@@ -266,7 +266,7 @@ impl Environment<Terms> for Match<'_> {
         if !self.accesses.contains_key(&id) {
             let node = self.rule.pattern.node(id);
             let ty = self.types(node)[0];
-            let narrower = [1, 8, 13, 16, 24, 32, 64, 96]
+            let narrower = memory_widths(self.rule)
                 .into_iter()
                 .filter(|&width| width < ty.width() && !ty.has_pointers());
             let whole = matches!(node.opcode, Opcode::G_LOAD | Opcode::G_STORE).then_some(ty);

@@ -1,5 +1,6 @@
 //! Checks one rule: each case, at each typing from the smallest, along each path of the evaluator.
 
+use fastrand::Rng;
 use indexmap::IndexMap;
 
 use super::claim::{Claim, Outcome};
@@ -9,13 +10,12 @@ use super::formula::{Role, Tape, Term, Terms};
 use super::matching::{Forks, Match};
 use super::samples::Sampler;
 use super::satisfy::{Oracle, Satisfiable, enumerate};
-use super::typing::{Cover, Palette, Typing, typings};
+use super::typing::{Cover, Plan, Typing, strata};
 use super::{Prover, Report, Verdict};
 use crate::mir::Machine;
 use crate::rule::{Action, Case, Rewrite, Rule, RuleKind};
 use crate::semantics::{Arithmetic, Domain};
 
-const FLOAT_WIDTHS: [u32; 3] = [16, 32, 64];
 /// The most paths that are followed at one typing.
 const MAX_PATHS: usize = 17_000;
 /// The same without a solver.
@@ -23,16 +23,15 @@ const MAX_TESTED_PATHS: usize = 300;
 /// The paths in a sample, and in a hasty tester's.
 const SAMPLED_PATHS: usize = 24;
 const HASTY_PATHS: usize = 3;
-/// A hasty tester's widths: some whose values can be exhausted, and some where boundary values are tried.
-const HASTY_WIDTHS: [u32; 6] = [1, 2, 3, 8, 32, 64];
-/// Integer widths that are only tested: whole bytes that are no power of two, and more bits than a byte can count.
-const TESTED_WIDTHS: [u32; 3] = [24, 48, 256];
-/// The bits in the largest vector that is tested, and in a hasty tester's.
-const TESTED_VECTOR_SIZE: u32 = 256;
-const HASTY_VECTOR_SIZE: u32 = 128;
 /// The most paths in a row on which a case may fail to fire, before the other typings of that width are
 /// passed over.
 const MAX_MISSES: usize = 2000;
+/// The typings in a sample of narrow ones and in any other, and the same for a hasty tester. Narrow ones are cheap,
+/// and a fault may show at only one of them.
+const SAMPLED_TYPINGS: (usize, usize) = (2000, 160);
+const HASTY_TYPINGS: (usize, usize) = (12, 4);
+/// How many may be drawn for each of those, since a case need not apply at them.
+const TRIES_PER_TYPING: usize = 64;
 
 /// How far a typing is checked.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -86,35 +85,31 @@ pub(super) fn check(prover: &Prover, rule: &Rule) -> Report {
 
 impl Checker<'_> {
     fn cases(&mut self) -> Result<(Verdict, Option<u32>), Verdict> {
-        let (rule, widths) = (self.rule, self.prover.widths.as_deref());
+        let rule = self.rule;
         let selects = || Verdict::NotModelled("target instructions are checked by running them".to_owned());
         if rule.kind == RuleKind::Pattern {
             return Err(selects());
         }
-        let (usual, further) = match widths {
-            Some(widths) => (Palette::usual(rule, widths, widths), None),
-            None if self.prover.is_hasty => (
-                Palette::usual(rule, &HASTY_WIDTHS, &HASTY_WIDTHS),
-                Some(Palette::further(rule, &[], HASTY_VECTOR_SIZE)),
-            ),
-            None => (
-                Palette::usual(rule, &Prover::WIDTHS, &FLOAT_WIDTHS),
-                Some(Palette::further(rule, &TESTED_WIDTHS, TESTED_VECTOR_SIZE)),
-            ),
-        };
-        let (usual, further) =
-            (typings(rule, &usual), further.map_or(Vec::new(), |palette| typings(rule, &palette)));
+        let plan = Plan::new(self.prover, rule);
         let (mut undecided, mut vacuous) = (Vec::new(), None);
         for (case, number) in rule.cases.iter().zip(1..) {
             let Action::Rewrite(rewrite) = &case.action else { return Err(selects()) };
             let mut progress = Progress::new(rule);
-            self.case(case, rewrite, &usual, Effort::Full, &mut progress)?;
-            if progress.is_vacuous() && widths.is_none() {
-                self.case(case, rewrite, &typings(rule, &Palette::rare(rule)), Effort::Full, &mut progress)?;
+            let mut left_out = self.case(case, rewrite, &plan.usual, Effort::Full, &mut progress)?;
+            if progress.is_vacuous() {
+                left_out.extend(self.case(case, rewrite, plan.rare(), Effort::Full, &mut progress)?);
             }
             // If the case has fired nowhere yet, a sample at these types would pass for a proof.
             let effort = if progress.is_vacuous() { Effort::Full } else { Effort::Spot };
-            self.case(case, rewrite, &further, effort, &mut progress)?;
+            left_out.extend(self.case(case, rewrite, &plan.further, effort, &mut progress)?);
+            let apart = &mut Progress::new(rule);
+            left_out.extend(self.case(case, rewrite, &plan.narrow_pointers, Effort::Spot, apart)?);
+            let (many, few) = if self.prover.is_hasty { HASTY_TYPINGS } else { SAMPLED_TYPINGS };
+            let [narrow, common, odd] = strata(left_out);
+            self.test_some(case, rewrite, narrow, many)?;
+            for typings in [common, odd, plan.any_widths.iter().collect()] {
+                self.test_some(case, rewrite, typings, few)?;
+            }
             if progress.is_vacuous() {
                 let which = if rule.cases.len() > 1 { format!("case {number}") } else { "it".to_owned() };
                 vacuous.get_or_insert(format!("{which} can't fire at any type that was tried"));
@@ -129,16 +124,17 @@ impl Checker<'_> {
         })
     }
 
-    fn case(
+    /// Checks a case at those of `typings` that cover them. The result is the others.
+    fn case<'t>(
         &mut self,
         case: &Case,
         rewrite: &Rewrite,
-        typings: &[Typing],
+        typings: &'t [Typing],
         effort: Effort,
         progress: &mut Progress,
-    ) -> Result<(), Verdict> {
+    ) -> Result<Vec<&'t Typing>, Verdict> {
         let (is_spot, has_solver) = (effort == Effort::Spot, self.prover.solver.is_some());
-        let mut misses = (0, 0);
+        let (mut misses, mut left_out) = ((0, 0), Vec::new());
         for (typing, seed) in typings.iter().zip(0..) {
             if misses.0 != typing.width() {
                 misses = (typing.width(), 0);
@@ -146,6 +142,7 @@ impl Checker<'_> {
             if (is_spot || !self.prover.every_typing)
                 && (!progress.cover.lacks(typing) || misses.1 > MAX_MISSES)
             {
+                left_out.push(typing);
                 continue;
             }
             // Past the point where all could be checked, a sample of the paths is tested.
@@ -171,6 +168,27 @@ impl Checker<'_> {
                 misses.1 = 0;
             } else {
                 misses.1 += forks.count;
+            }
+        }
+        Ok(left_out)
+    }
+
+    /// Tries to refute a case at `wanted` of the `typings` at which it applies.
+    fn test_some(
+        &self,
+        case: &Case,
+        rewrite: &Rewrite,
+        mut typings: Vec<&Typing>,
+        wanted: usize,
+    ) -> Result<(), Verdict> {
+        // That it fires in a test must not make a vacuous case look proved.
+        let (progress, mut tested) = (&mut Progress::new(self.rule), 0);
+        Rng::with_seed(0).shuffle(&mut typings);
+        for (typing, seed) in typings.into_iter().zip(0..).take(wanted * TRIES_PER_TYPING) {
+            let forks = &mut Forks::sampled(HASTY_PATHS, seed);
+            tested += usize::from(self.typing(case, rewrite, typing, Effort::Spot, forks, progress)?);
+            if tested == wanted {
+                break;
             }
         }
         Ok(())

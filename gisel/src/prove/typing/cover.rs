@@ -1,12 +1,14 @@
 //! Which of a rule's typings are checked.
 //!
 //! A rule with several independent types has too many combinations for all to be proved. So by default
-//! a [`Cover`] picks enough that each type takes each width, and each pair of types each order.
+//! a [`Cover`] picks enough that each type takes each width, and each pair of types each order. A fault can need
+//! three types at once, so the rest are tested, by a sample from each of their [`strata`].
 
 use rustc_hash::FxHashSet;
 
 use super::Typing;
 use super::lanes::LaneSense;
+use super::palette::MACHINE_WIDTHS;
 use crate::mir::{BooleanContents, Llt};
 use crate::rule::Rule;
 
@@ -47,7 +49,10 @@ impl Cover {
         if typing.machine_index > 0 {
             let scale = Some(scale).filter(|scale| matches!(scale, 0 | 3 | 8 | 16 | 64));
             let mut traits = vec![Trait::Machine(typing.machine_index, scale)];
-            if !self.is_blind || typing.machine.scalar_booleans != BooleanContents::Undefined {
+            if !self.is_blind
+                || [typing.machine.scalar_booleans, typing.machine.vector_booleans]
+                    != [BooleanContents::Undefined; 2]
+            {
                 let wide = classes.iter().enumerate().filter(|(_, ty)| ty.is_vector() || ty.width() == 8);
                 traits.extend(wide.map(|(class, ty)| Trait::MachineType(typing.machine_index, class, *ty)));
             }
@@ -80,4 +85,12 @@ impl Cover {
     pub fn add(&mut self, typing: &Typing) {
         self.seen.extend(self.traits(typing));
     }
+}
+
+/// Divides `typings` into the narrow ones, where amounts and counts overflow; those that programs have; and the others.
+pub(in crate::prove) fn strata(typings: Vec<&Typing>) -> [Vec<&Typing>; 3] {
+    let is_common = |typing: &Typing| typing.classes.iter().all(|ty| MACHINE_WIDTHS.contains(&ty.width()));
+    let (narrow, wide): (Vec<_>, Vec<_>) = typings.into_iter().partition(|typing| typing.width() <= 8);
+    let (common, odd) = wide.into_iter().partition(|typing| is_common(typing));
+    [narrow, common, odd]
 }

@@ -1,18 +1,23 @@
 //! The types at which a rule is checked.
 //!
 //! A [`Palette`] has the types to draw from, [`typings`] finds the combinations of them that are well typed,
-//! and a [`Cover`] picks those that are worth checking.
+//! and a [`Plan`] has those of each palette. A [`Cover`] picks the ones that are worth a proof.
 
+mod bounds;
 mod cover;
 mod lanes;
+mod machines;
 mod palette;
+mod plan;
 mod search;
 
 use rustc_hash::FxHashSet;
 
-pub(super) use self::cover::Cover;
-pub(super) use self::palette::Palette;
-use crate::mir::{BooleanContents, Endianness, Kind, Llt, Machine, Opcode, Slot, Traits};
+pub(super) use self::cover::{Cover, strata};
+use self::palette::Palette;
+pub(super) use self::palette::memory_widths;
+pub(super) use self::plan::Plan;
+use crate::mir::{Kind, Llt, Machine, Opcode, Slot};
 use crate::rule::{Action, Builtin, Expr, Node, Product, Rewrite, Rule, Var};
 
 /// A type for each variable of a pattern, and a machine.
@@ -33,9 +38,14 @@ impl Typing {
 
     /// The widest lane that is no pointer or offset, or else the pointer's width.
     pub fn width(&self) -> u32 {
-        let pointers = self.classes.iter().any(|ty| ty.has_pointers());
+        let pointers = self.has_pointers();
         let widths = self.classes.iter().map(|ty| ty.width());
-        widths.clone().filter(|&width| !pointers || width != 64).max().or(widths.max()).unwrap_or(1)
+        let others = widths.clone().filter(|&width| !pointers || width != self.machine.pointer_width);
+        others.max().or(widths.max()).unwrap_or(1)
+    }
+
+    fn has_pointers(&self) -> bool {
+        self.classes.iter().any(|ty| ty.has_pointers())
     }
 
     fn has_vectors(&self) -> bool {
@@ -99,28 +109,10 @@ fn literal_types(rule: &Rule) -> impl Iterator<Item = Llt> {
     types.into_iter()
 }
 
-/// The machines that can differ for `rule`.
-fn machines(rule: &Rule) -> Vec<Machine> {
-    let plain = Machine::default();
-    let mut machines = vec![plain];
-    if mentions(rule, &[Builtin::AmountType]) {
-        machines.push(Machine { shift_amount_width: Some(8), ..plain });
-    }
-    let reads_bytes =
-        |opcode: Opcode| opcode == Opcode::G_BITCAST || opcode.has(Traits::LOADS | Traits::STORES);
-    if opcodes(rule).any(reads_bytes) || mentions(rule, &[Builtin::LittleEndian]) {
-        machines.push(Machine { endianness: Endianness::Big, ..plain });
-    }
-    if rule.wide_booleans {
-        let with = |contents| Machine { scalar_booleans: contents, vector_booleans: contents, ..plain };
-        machines.extend([BooleanContents::ZeroOrOne, BooleanContents::ZeroOrAllOnes].map(with));
-    }
-    machines
-}
-
 /// Every typing of `rule` from `palette`, the smallest first.
-pub(super) fn typings(rule: &Rule, palette: &Palette) -> Vec<Typing> {
-    let (pattern, Palette { types: palette, float_widths }) = (&rule.pattern, palette);
+fn typings(rule: &Rule, palette: &Palette) -> Vec<Typing> {
+    let (pattern, Palette { types: palette, float_widths, is_restricted, machine }) =
+        (&rule.pattern, palette);
     let class_of = |var: Var| pattern.variable(var).class;
     let options = |class: Var| {
         let members = pattern.vars().filter(|&var| class_of(var) == class);
@@ -138,15 +130,17 @@ pub(super) fn typings(rule: &Rule, palette: &Palette) -> Vec<Typing> {
                     _ if !named.is_empty() && kind != Kind::Bool => true,
                     Kind::Bool => {
                         ty.width() == 1
-                            || rule.wide_booleans && (!named.is_empty() || matches!(ty.width(), 2 | 8 | 32))
+                            || rule.wide_booleans
+                                && (!named.is_empty() || !is_restricted || matches!(ty.width(), 2 | 8 | 32))
                     }
                     Kind::Float => float_widths.contains(&ty.width()),
-                    Kind::Offset => ty.width() == 64,
-                    Kind::Index => matches!(ty.width(), 1 | 2 | 8 | 32 | 64),
+                    Kind::Offset => ty.element() == machine.index_type(),
+                    Kind::Index => !is_restricted || matches!(ty.width(), 1 | 2 | 8 | 32 | 64),
                     _ => true,
                 }
         };
-        let offset = kinds.contains(&Kind::Offset).then_some(Llt::S64).filter(|ty| !palette.contains(ty));
+        let offset =
+            kinds.contains(&Kind::Offset).then_some(machine.index_type()).filter(|ty| !palette.contains(ty));
         let fits =
             |ty: &Llt| named.iter().all(|named| named == ty) && kinds.iter().all(|&kind| suits(*ty, kind));
         (class, palette.iter().copied().chain(offset).filter(fits).collect())
@@ -156,7 +150,7 @@ pub(super) fn typings(rule: &Rule, palette: &Palette) -> Vec<Typing> {
     let classes: Vec<(Var, Vec<Llt>)> = classes.map(options).collect();
     let places: Vec<Option<usize>> =
         pattern.vars().map(|var| classes.iter().position(|(class, _)| *class == class_of(var))).collect();
-    let machines = machines(rule);
+    let machines = machines::machines(rule, *machine);
     let mut typings = Vec::new();
     for classes in search::combinations(pattern, &classes) {
         let types: Vec<Llt> =

@@ -11,7 +11,7 @@ use super::{Checker, Examined, Finding, Lint};
 use crate::analysis::Analyses;
 use crate::build::Builder;
 use crate::legality;
-use crate::mir::Traits;
+use crate::mir::{Function, Traits};
 use crate::pass::watch::show;
 use crate::rule::function::Param;
 use crate::rule::{
@@ -270,17 +270,16 @@ impl Checker<'_> {
         if rule.kind != RuleKind::Pattern || winners.iter().all(is_copy) {
             return true;
         }
-        let runs = self.cpus.iter().flat_map(|cpu| {
-            let features: Vec<_> = cpu.features().iter().collect();
-            let legal = lost.iter().filter(|witness| is_legal(cpu, witness));
-            legal.map(move |witness| {
-                self.trial(rule.kind, witness.f.clone(), &features, SizeGoal::Speed).fired
-            })
+        let features: Vec<Vec<_>> = self.cpus.iter().map(|cpu| cpu.features().iter().collect()).collect();
+        let inputs = self.cpus.iter().zip(&features).flat_map(|(cpu, features)| {
+            lost.iter().filter(|witness| is_legal(cpu, witness)).map(|witness| (&witness.f, &features[..]))
         });
-        let runs: Vec<_> = runs.collect();
-        let is_beaten =
-            |fired: &Vec<_>| !fired.contains(&(id, case)) && fired.iter().any(|rule| winners.contains(rule));
-        !runs.is_empty() && runs.iter().all(is_beaten)
+        let is_beaten = |(f, features): (&Function, _)| {
+            let fired = self.trial(rule.kind, f.clone(), features, SizeGoal::Speed).fired;
+            !fired.contains(&(id, case)) && fired.iter().any(|rule| winners.contains(rule))
+        };
+        // To lose where it has no instruction anyway shows nothing. A matcher's alternative can't be run alone.
+        inputs.clone().all(is_beaten) && (rule.defines.is_some() || self.fires_alone((id, case), inputs))
     }
 }
 

@@ -109,7 +109,12 @@ impl<'r> Attempt<'r> {
                 at_node(node, inst, "`s1` booleans, or else `wide_booleans: true`")
             }
             Mismatch::Type(var, reg) => {
-                at_var(var, reg.into(), &format!("the type {}", pattern.variable(var).ty.unwrap_or_default()))
+                // MIR spells a pointer alike at every width.
+                let ty = pattern.variable(var).ty.unwrap_or_default();
+                let is_resized =
+                    ty.has_pointers() && ty.width() != f.ty(reg).width() && f.ty(reg).has_pointers();
+                let width = if is_resized { format!(" of {} bits", ty.width()) } else { String::new() };
+                at_var(var, reg.into(), &format!("the type {ty}{width}"))
             }
             Mismatch::Repeat(var, operand) => {
                 let (name, first) =

@@ -229,6 +229,7 @@ fn describe(typing: &Typing) -> String {
         (vector_booleans == BooleanContents::ZeroOrAllOnes, ", with vector booleans of 0 or -1"),
         (shift_amount_width.is_some(), ", with s8 shift amounts"),
         (pointer_width == 32, ", with 32-bit pointers"),
+        (typing.has_short_pointer(), ", where p270 has 32 bits"),
     ];
     notes.into_iter().filter(|(applies, _)| *applies).fold(typing.describe(), |text, (_, note)| text + note)
 }

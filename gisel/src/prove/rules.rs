@@ -102,8 +102,9 @@ impl Checker<'_> {
             // If the case has fired nowhere yet, a sample at these types would pass for a proof.
             let effort = if progress.is_vacuous() { Effort::Full } else { Effort::Spot };
             left_out.extend(self.case(case, rewrite, &plan.further, effort, &mut progress)?);
-            let apart = &mut Progress::new(rule);
-            left_out.extend(self.case(case, rewrite, &plan.narrow_pointers, Effort::Spot, apart)?);
+            for typings in &plan.other_pointers {
+                left_out.extend(self.case(case, rewrite, typings, Effort::Spot, &mut Progress::new(rule))?);
+            }
             let (many, few) = if self.prover.is_hasty { HASTY_TYPINGS } else { SAMPLED_TYPINGS };
             let [narrow, common, odd] = strata(left_out);
             self.test_some(case, rewrite, narrow, many)?;

@@ -11,7 +11,7 @@ use super::expr::Expr;
 use super::selection;
 use crate::build::Numeric;
 use crate::diagnostic::{Source, Span};
-use crate::mir::{Flags, Llt, MemFlags, Name, Opcode, Predicate, Slot, Traits};
+use crate::mir::{Flags, Kind, Llt, MemFlags, Name, Opcode, Predicate, Slot, Traits};
 
 /// The most instructions in one `match`.
 pub const MAX_NODES: usize = 16;
@@ -220,6 +220,13 @@ impl Node {
         let info = self.opcode.info();
         let results = self.results.iter().enumerate().map(|(index, &var)| (var, info.def_slot(index)));
         results.chain(self.args.iter().enumerate().map(|(index, &var)| (var, info.use_slot(index))))
+    }
+
+    /// Its first result or argument of `kind`.
+    pub(crate) fn operand_of(&self, kind: Kind) -> Option<Var> {
+        let has_kind =
+            |slot| matches!(slot, Slot::Reg(index) if self.opcode.info().kinds[usize::from(index)] == kind);
+        self.operands().find_map(|(var, slot)| has_kind(slot).then_some(var))
     }
 }
 

@@ -5,7 +5,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::eval::{Environment, Evaluator, Number, float_bits};
-use super::{Access, Argument, ConstantValue, Origin, Product, Rewrite, Step, Var};
+use super::{Access, Argument, ConstantValue, NodeId, Origin, Product, Rewrite, Step, Var};
 use crate::build::Numeric;
 use crate::diagnostic::Span;
 use crate::mir::{
@@ -192,6 +192,9 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
                     instruction.access = Some(self.new_access(rewrite, access).ok_or(Obstacle::NoValue)?);
                 }
                 instruction.check(&results, |origin| plan.ty(self.env, origin), wide)?;
+                if let Some(Access::Like(node) | Access::Part(node, ..)) = access {
+                    self.check_address_space(&instruction, *node)?;
+                }
                 Item::Instruction(instruction)
             }
         };
@@ -234,6 +237,15 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
             Argument::Mask(expr) => PlannedArg::Mask(self.mask(expr)?),
             Argument::Opaque(var) => PlannedArg::Opaque(*var),
         })
+    }
+
+    /// An equal address in another space is other memory.
+    fn check_address_space(&self, new: &Instruction<D>, old: NodeId) -> Result<(), Obstacle> {
+        let found = new.opcode.info().kinds.iter().position(|&kind| kind == Kind::Pointer);
+        match (found, self.pattern.node(old).operand_of(Kind::Pointer)) {
+            (Some(index), Some(address)) => same(new.types[index], self.env.ty(address)),
+            _ => Ok(()),
+        }
     }
 
     fn new_access(&mut self, rewrite: &Rewrite, access: &Access) -> Option<MemAccess> {

@@ -20,6 +20,9 @@ pub(super) use self::plan::Plan;
 use crate::mir::{Kind, Llt, Machine, Opcode, Slot};
 use crate::rule::{Action, Builtin, Expr, Node, Product, Rewrite, Rule, Var};
 
+/// What `__ptr32` is on x86-64.
+const SHORT_POINTER: Llt = Llt::pointer(270, 32);
+
 /// A type for each variable of a pattern, and a machine.
 #[derive(Clone, Debug)]
 pub(super) struct Typing {
@@ -44,8 +47,21 @@ impl Typing {
         others.max().or(widths.max()).unwrap_or(1)
     }
 
+    /// Whether it has a pointer that is narrower than the machine's.
+    pub fn has_short_pointer(&self) -> bool {
+        self.classes.contains(&SHORT_POINTER)
+    }
+
     fn has_pointers(&self) -> bool {
         self.classes.iter().any(|ty| ty.has_pointers())
+    }
+
+    /// Whether each offset in `rule`'s pattern is as wide as the pointer that it is added to.
+    fn has_whole_offsets(&self, rule: &Rule) -> bool {
+        rule.pattern.nodes.iter().all(|node| {
+            let width = |kind| node.operand_of(kind).map(|var| self.ty(var).width());
+            width(Kind::Offset).is_none_or(|offset| Some(offset) == width(Kind::Pointer))
+        })
     }
 
     fn has_vectors(&self) -> bool {
@@ -134,7 +150,9 @@ fn typings(rule: &Rule, palette: &Palette) -> Vec<Typing> {
                                 && (!named.is_empty() || !is_restricted || matches!(ty.width(), 2 | 8 | 32))
                     }
                     Kind::Float => float_widths.contains(&ty.width()),
-                    Kind::Offset => ty.element() == machine.index_type(),
+                    Kind::Offset => {
+                        palette.iter().any(|other| other.has_pointers() && other.width() == ty.width())
+                    }
                     Kind::Index => !is_restricted || matches!(ty.width(), 1 | 2 | 8 | 32 | 64),
                     _ => true,
                 }

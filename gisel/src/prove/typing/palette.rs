@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::bounds::{lanes_at_bounds, widths_at_bounds};
 use super::lanes::LaneSense;
-use super::{has_floats, literal_types, mentions};
+use super::{SHORT_POINTER, has_floats, literal_types, mentions};
 use crate::mir::{Llt, Machine};
 use crate::rule::{Builtin, Form, Rule};
 
@@ -46,7 +46,7 @@ impl Palette {
         let counts_lanes = LaneSense::of(rule) == LaneSense::Count;
         let at_bounds =
             lanes_at_bounds(rule).flat_map(|lanes| [Llt::S1, Llt::S8].map(|ty| Llt::vector(lanes, ty)));
-        let vectors = register_vectors(size).filter(|_| counts_lanes).chain(at_bounds);
+        let vectors = register_vectors(size).chain(odd_vectors()).filter(|_| counts_lanes).chain(at_bounds);
         let widths = [&MACHINE_WIDTHS, widths, floats, &widths_at_bounds(rule)].concat();
         Palette::new(rule, &widths, floats, vectors).unrestricted()
     }
@@ -57,6 +57,13 @@ impl Palette {
         let mut palette = Palette::usual(rule, &MACHINE_WIDTHS, &MACHINE_WIDTHS);
         palette.types.iter_mut().for_each(|ty| *ty = machine.resize_pointers(*ty));
         Palette { machine, ..palette }
+    }
+
+    /// The types of a machine that has short pointers beside its usual ones.
+    pub fn with_short_pointer(rule: &Rule) -> Palette {
+        let mut palette = Palette::new(rule, &MACHINE_WIDTHS, &MACHINE_WIDTHS, std::iter::empty());
+        palette.types.push(SHORT_POINTER);
+        palette
     }
 
     /// Integers of each width up to a little past a machine's word and every float, alone and in two lanes.
@@ -116,6 +123,13 @@ fn small_vectors(rule: &Rule) -> impl Iterator<Item = Llt> {
         .iter()
         .flat_map(|&(lanes, widths)| widths.iter().map(move |&width| Llt::vector(lanes, Llt::scalar(width))));
     integers.chain([Llt::vector(2, Llt::P0)])
+}
+
+/// Vectors whose lanes are no power of two in number.
+fn odd_vectors() -> impl Iterator<Item = Llt> {
+    [(3, 32), (5, 8), (6, 8), (6, 16)]
+        .into_iter()
+        .map(|(lanes, width)| Llt::vector(lanes, Llt::scalar(width)))
 }
 
 /// The vectors that fit in `size` bits, and the masks that compare them.

@@ -26,8 +26,8 @@ pub(in crate::prove) struct Plan<'r> {
     rare: OnceCell<Vec<Typing>>,
     /// To test.
     pub further: Vec<Typing>,
-    /// To test, on a machine with narrow pointers.
-    pub narrow_pointers: Vec<Typing>,
+    /// To test: on a machine with narrow pointers, and on one with pointers of two widths.
+    pub other_pointers: [Vec<Typing>; 2],
     /// To draw a sample from. `Le(Mul(Width(x), 2), 53)` names no width near its bound, and 1000 is negative in `s10`.
     pub any_widths: Vec<Typing>,
 }
@@ -40,7 +40,7 @@ impl<'r> Plan<'r> {
             usual: at(usual),
             rare: Vec::new().into(),
             further: Vec::new(),
-            narrow_pointers: Vec::new(),
+            other_pointers: Default::default(),
             any_widths: Vec::new(),
         };
         let (usual, further) = match &prover.widths {
@@ -58,8 +58,11 @@ impl<'r> Plan<'r> {
         if !mentions(rule, &[Builtin::PointerType, Builtin::IndexType]) {
             narrow_pointers.retain(Typing::has_pointers);
         }
+        let mut mixed_pointers = at(Palette::with_short_pointer(rule));
+        mixed_pointers.retain(|typing| typing.has_short_pointer() && typing.has_whole_offsets(rule));
+        let other_pointers = [narrow_pointers, mixed_pointers];
         let any_widths = if prover.is_hasty { Vec::new() } else { at(Palette::any_widths(rule)) };
-        Plan { rare: OnceCell::new(), further: at(further), narrow_pointers, any_widths, ..only(usual) }
+        Plan { rare: OnceCell::new(), further: at(further), other_pointers, any_widths, ..only(usual) }
     }
 
     pub fn rare(&self) -> &[Typing] {

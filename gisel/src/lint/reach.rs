@@ -224,6 +224,9 @@ impl Checker<'_> {
         if all.clone().any(|a| all.clone().any(|b| negates(&a.expr, &b.expr))) {
             return Some("it requires a condition and its opposite");
         }
+        if matches!(&case.action, Action::Rewrite(rewrite) if rewrite.drops_edge(pattern)) {
+            return Some("it would drop an edge; branch on `true` or `false` instead");
+        }
         let root = pattern.nodes.first().filter(|_| rule.kind == RuleKind::Combine)?;
         let mut forms = root
             .args

@@ -333,6 +333,20 @@ pub struct Rewrite {
     pub results: Vec<Option<Origin>>,
 }
 
+impl Rewrite {
+    /// Whether it replaces the conditional branch at the root of `pattern` with another kind, or with none.
+    #[inline]
+    pub(crate) fn drops_edge(&self, pattern: &Pattern) -> bool {
+        let builds = |wanted| {
+            self.steps
+                .iter()
+                .any(|step| matches!(step.product, Product::Instruction { opcode, .. } if opcode == wanted))
+        };
+        pattern.nodes.first().is_some_and(|root| root.opcode == Opcode::G_BRCOND)
+            && (builds(Opcode::G_BR) || !builds(Opcode::G_BRCOND))
+    }
+}
+
 /// An entry of [`Rewrite::types`].
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub struct TypeId(pub u32);

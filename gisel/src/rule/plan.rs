@@ -103,6 +103,9 @@ pub enum Obstacle {
     /// The function is legalized, and this isn't legal.
     #[error("{0} would not be legal at {1}")]
     Illegal(Opcode, Llt),
+    /// A conditional branch would become another kind or none, and leave its block's successors and phis stale.
+    #[error("it would drop an edge; branch on `true` or `false` instead")]
+    DropsEdge,
 }
 
 impl<D: Domain> Plan<D> {
@@ -123,6 +126,9 @@ impl<D: Domain, E: Environment<D>> Evaluator<'_, D, E> {
         rewrite: &Rewrite,
         wide_booleans: bool,
     ) -> Result<Plan<D>, (Obstacle, Option<Span>)> {
+        if rewrite.drops_edge(self.pattern) {
+            return Err((Obstacle::DropsEdge, None));
+        }
         let mut plan = Plan { steps: Vec::with_capacity(rewrite.steps.len()), fits: self.d.truth(true) };
         for step in &rewrite.steps {
             self.step(rewrite, step, &mut plan, wide_booleans)

@@ -135,6 +135,9 @@ fn by_preference(relation: &Relation, index: usize, types: &[Option<Expr>]) -> O
     if kind == Kind::Index {
         return Some(Expr::call(IndexType, []));
     }
+    if kind == Kind::Bool && types.len() == 1 {
+        return Some(Expr::Type(Llt::S1));
+    }
     let other = types.iter().flatten().next()?.clone();
     let as_integer = || Expr::call(WithWidth, [other.clone(), Expr::call(Width, [other.clone()])]);
     let share = |measure| Expr::call(Div, [Expr::call(measure, [other.clone()]), relation.pieces.clone()]);
@@ -173,7 +176,6 @@ fn by_default(relation: &Relation, index: usize, types: &[Option<Expr>]) -> Opti
         (Kind::Pointer, _) => Expr::Type(Llt::P0),
         _ if index == 1 && matches!(info.shape, Shape::BuildVector | Shape::Merge) => S32,
         _ if index == 1 && info.shape == Shape::Concat => Expr::Type(Llt::vector(2, Llt::S32)),
-        (Kind::Bool, _) if types.len() == 1 => Expr::Type(Llt::S1),
         (kind, other)
             if is_shuffled
                 || kind == Kind::Vector && !matches!(info.shape, Shape::BuildVector | Shape::Concat) =>

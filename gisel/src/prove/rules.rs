@@ -48,7 +48,7 @@ struct Progress {
     /// Whether values were seen on which it fires, and whether some path might have such values.
     fires: bool,
     may_fire: bool,
-    /// The machines on which it has applied at 3 bits or more.
+    /// The machines on which it has applied at a width that is not degenerate.
     machines: Vec<Machine>,
     /// The first width that was not settled, and why.
     undecided: Option<(u32, String)>,
@@ -150,8 +150,8 @@ impl Checker<'_> {
             let is_sampled = is_spot || progress.undecided.is_some() && (has_solver || typing.width() > 4);
             // A hasty tester takes every path only until the case has applied at a width that is not degenerate,
             // on each machine.
-            let is_hurried =
-                self.prover.is_hasty && (typing.width() < 3 || progress.machines.contains(&typing.machine));
+            let is_hurried = self.prover.is_hasty
+                && (typing.is_degenerate() || progress.machines.contains(&typing.machine));
             let mut forks = match (is_sampled, is_hurried) {
                 (_, true) => Forks::sampled(HASTY_PATHS, self.types.len() as u64),
                 (true, _) => Forks::sampled(SAMPLED_PATHS, seed),
@@ -159,7 +159,7 @@ impl Checker<'_> {
             };
             if self.typing(case, rewrite, typing, effort, &mut forks, progress)? {
                 progress.cover.add(typing);
-                if typing.width() >= 3 && !progress.machines.contains(&typing.machine) {
+                if !typing.is_degenerate() && !progress.machines.contains(&typing.machine) {
                     progress.machines.push(typing.machine);
                 }
                 if !(is_spot && has_solver) {

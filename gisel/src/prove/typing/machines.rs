@@ -2,8 +2,8 @@
 
 use super::{mentions, opcodes, rewrites};
 use crate::mir::BooleanContents::{self, Undefined, ZeroOrAllOnes, ZeroOrOne};
-use crate::mir::{Endianness, Machine, Opcode, Traits};
-use crate::rule::{Builtin, ConstantValue, Product, Rule};
+use crate::mir::{Endianness, Kind, Machine, Opcode, Traits};
+use crate::rule::{Builtin, ConstantValue, Expr, Pattern, Product, Rewrite, Rule};
 
 /// `plain`, and then each combination of the conventions that `rule` can tell from it.
 pub(super) fn machines(rule: &Rule, plain: Machine) -> Vec<Machine> {
@@ -38,16 +38,25 @@ fn byte_orders(rule: &Rule) -> &'static [Endianness] {
     }
 }
 
-/// Any rule may build a `true` that is wider than `s1`, and that is 1 or -1.
 fn booleans(rule: &Rule) -> &'static [BooleanContents] {
-    let mut steps = rewrites(rule).flat_map(|rewrite| &rewrite.steps);
     if rule.wide_booleans {
         &[Undefined, ZeroOrOne, ZeroOrAllOnes]
-    } else if steps
-        .any(|step| matches!(step.product, Product::Constant { value: ConstantValue::Bool(_), .. }))
-    {
+    } else if rewrites(rule).any(|rewrite| may_build_wide_truth(&rule.pattern, rewrite)) {
         &[Undefined, ZeroOrAllOnes]
     } else {
         &[Undefined]
     }
+}
+
+/// Whether a rule without `wide_booleans` may still build a `true` that is wider than `s1`, and so is 1 or -1.
+fn may_build_wide_truth(pattern: &Pattern, rewrite: &Rewrite) -> bool {
+    let class = |var| pattern.variable(var).class;
+    let is_boolean = |ty: &Expr| {
+        let mut booleans = pattern.nodes.iter().filter_map(|node| node.operand_of(Kind::Bool));
+        matches!(*ty, Expr::Var(var) if booleans.any(|boolean| class(boolean) == class(var)))
+    };
+    rewrite.steps.iter().any(|step| {
+        matches!(step.product, Product::Constant { value: ConstantValue::Bool(_), .. })
+            && !is_boolean(&rewrite.types[step.results[0].0 as usize])
+    })
 }

@@ -17,7 +17,7 @@ pub(super) use self::cover::{Cover, strata};
 use self::palette::Palette;
 pub(super) use self::palette::memory_widths;
 pub(super) use self::plan::Plan;
-use crate::mir::{Kind, Llt, Machine, Opcode, Slot};
+use crate::mir::{Endianness, Kind, Llt, Machine, Opcode, Slot};
 use crate::rule::{Action, Builtin, Expr, Node, Product, Rewrite, Rule, Var};
 
 /// What `__ptr32` is on x86-64.
@@ -45,6 +45,11 @@ impl Typing {
         let widths = self.classes.iter().map(|ty| ty.width());
         let others = widths.clone().filter(|&width| !pointers || width != self.machine.pointer_width);
         others.max().or(widths.max()).unwrap_or(1)
+    }
+
+    /// Whether it is too narrow to show much. It takes two bytes to show their order.
+    pub fn is_degenerate(&self) -> bool {
+        self.width() < if self.machine.endianness == Endianness::Big { 16 } else { 3 }
     }
 
     /// Whether it has a pointer that is narrower than the machine's.

@@ -282,7 +282,11 @@ impl Checker<'_> {
             !fired.contains(&(id, case)) && fired.iter().any(|rule| winners.contains(rule))
         };
         // To lose where it has no instruction anyway shows nothing. A matcher's alternative can't be run alone.
-        inputs.clone().all(is_beaten) && (rule.defines.is_some() || self.fires_alone((id, case), inputs))
+        let could_fire = || match rule.defines {
+            Some(_) => inputs.clone().next().is_some(),
+            None => self.fires_alone((id, case), inputs.clone()),
+        };
+        inputs.clone().all(is_beaten) && could_fire()
     }
 }
 

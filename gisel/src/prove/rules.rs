@@ -10,7 +10,7 @@ use super::formula::{Role, Tape, Term, Terms};
 use super::matching::{Forks, Match};
 use super::samples::Sampler;
 use super::satisfy::{Oracle, Satisfiable, enumerate};
-use super::typing::{Cover, Plan, Typing, strata};
+use super::typing::{Cover, Schedule, Typing, strata};
 use super::{Prover, Report, Verdict};
 use crate::mir::Machine;
 use crate::rule::{Action, Case, Rewrite, Rule, RuleKind};
@@ -90,25 +90,25 @@ impl Checker<'_> {
         if rule.kind == RuleKind::Pattern {
             return Err(selects());
         }
-        let plan = Plan::new(self.prover, rule);
+        let schedule = Schedule::new(self.prover, rule);
         let (mut undecided, mut vacuous) = (Vec::new(), None);
         for (case, number) in rule.cases.iter().zip(1..) {
             let Action::Rewrite(rewrite) = &case.action else { return Err(selects()) };
             let mut progress = Progress::new(rule);
-            let mut left_out = self.case(case, rewrite, &plan.usual, Effort::Full, &mut progress)?;
+            let mut left_out = self.case(case, rewrite, &schedule.usual, Effort::Full, &mut progress)?;
             if progress.is_vacuous() {
-                left_out.extend(self.case(case, rewrite, plan.rare(), Effort::Full, &mut progress)?);
+                left_out.extend(self.case(case, rewrite, schedule.rare(), Effort::Full, &mut progress)?);
             }
             // If the case has fired nowhere yet, a sample at these types would pass for a proof.
             let effort = if progress.is_vacuous() { Effort::Full } else { Effort::Spot };
-            left_out.extend(self.case(case, rewrite, &plan.further, effort, &mut progress)?);
-            for typings in &plan.other_pointers {
+            left_out.extend(self.case(case, rewrite, &schedule.further, effort, &mut progress)?);
+            for typings in &schedule.other_pointers {
                 left_out.extend(self.case(case, rewrite, typings, Effort::Spot, &mut Progress::new(rule))?);
             }
             let (many, few) = if self.prover.is_hasty { HASTY_TYPINGS } else { SAMPLED_TYPINGS };
             let [narrow, common, odd] = strata(left_out);
             self.test_some(case, rewrite, narrow, many)?;
-            for typings in [common, odd, plan.any_widths.iter().collect()] {
+            for typings in [common, odd, schedule.any_widths.iter().collect()] {
                 self.test_some(case, rewrite, typings, few)?;
             }
             if progress.is_vacuous() {

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::Typing;
 use super::lanes::LaneSense;
 use super::palette::MACHINE_WIDTHS;
-use crate::mir::{BooleanContents, Llt};
+use crate::mir::{BooleanContents, Endianness, Llt, Machine};
 use crate::rule::Rule;
 
 /// One thing that some checked typing should have.
@@ -47,12 +47,17 @@ impl Cover {
         let (classes, width) = (&typing.classes, typing.width());
         let scale = if typing.has_vectors() { 0 } else { width };
         if typing.machine_index > 0 {
+            let Machine { scalar_booleans, vector_booleans, endianness, shift_amount_width, .. } =
+                typing.machine;
+            let has_contents = [scalar_booleans, vector_booleans] != [BooleanContents::Undefined; 2];
+            let conventions = [has_contents, endianness == Endianness::Big, shift_amount_width.is_some()];
+            // Conventions are proved one at a time.
+            if conventions.into_iter().filter(|&differs| differs).count() > 1 {
+                return Vec::new();
+            }
             let scale = Some(scale).filter(|scale| matches!(scale, 0 | 3 | 8 | 16 | 64));
             let mut traits = vec![Trait::Machine(typing.machine_index, scale)];
-            if !self.is_blind
-                || [typing.machine.scalar_booleans, typing.machine.vector_booleans]
-                    != [BooleanContents::Undefined; 2]
-            {
+            if !self.is_blind || has_contents {
                 let wide = classes.iter().enumerate().filter(|(_, ty)| ty.is_vector() || ty.width() == 8);
                 traits.extend(wide.map(|(class, ty)| Trait::MachineType(typing.machine_index, class, *ty)));
             }

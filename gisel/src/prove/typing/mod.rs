@@ -1,14 +1,14 @@
 //! The types at which a rule is checked.
 //!
 //! A [`Palette`] has the types to draw from, [`typings`] finds the combinations of them that are well typed,
-//! and a [`Plan`] has those of each palette. A [`Cover`] picks the ones that are worth a proof.
+//! and a [`Schedule`] has those of each palette. A [`Cover`] picks the ones that are worth a proof.
 
 mod bounds;
 mod cover;
 mod lanes;
 mod machines;
 mod palette;
-mod plan;
+mod schedule;
 mod search;
 
 use rustc_hash::FxHashSet;
@@ -16,7 +16,7 @@ use rustc_hash::FxHashSet;
 pub(super) use self::cover::{Cover, strata};
 use self::palette::Palette;
 pub(super) use self::palette::memory_widths;
-pub(super) use self::plan::Plan;
+pub(super) use self::schedule::Schedule;
 use crate::mir::{Endianness, Kind, Llt, Machine, Opcode, Slot};
 use crate::rule::{Action, Builtin, Expr, Node, Product, Rewrite, Rule, Var};
 

@@ -18,7 +18,7 @@ const HASTY_VECTOR_SIZE: u32 = 128;
 const NARROW_POINTER_WIDTH: u32 = 32;
 
 /// A rule's typings, by what is done at them. A prover that was given widths has only the usual ones.
-pub(in crate::prove) struct Plan<'r> {
+pub(in crate::prove) struct Schedule<'r> {
     rule: &'r Rule,
     /// To prove.
     pub usual: Vec<Typing>,
@@ -32,10 +32,10 @@ pub(in crate::prove) struct Plan<'r> {
     pub any_widths: Vec<Typing>,
 }
 
-impl<'r> Plan<'r> {
-    pub fn new(prover: &Prover, rule: &'r Rule) -> Plan<'r> {
+impl<'r> Schedule<'r> {
+    pub fn new(prover: &Prover, rule: &'r Rule) -> Schedule<'r> {
         let at = |palette: Palette| typings(rule, &palette);
-        let only = |usual: Palette| Plan {
+        let only = |usual: Palette| Schedule {
             rule,
             usual: at(usual),
             rare: Vec::new().into(),
@@ -62,7 +62,7 @@ impl<'r> Plan<'r> {
         mixed_pointers.retain(|typing| typing.has_short_pointer() && typing.has_whole_offsets(rule));
         let other_pointers = [narrow_pointers, mixed_pointers];
         let any_widths = if prover.is_hasty { Vec::new() } else { at(Palette::any_widths(rule)) };
-        Plan { rare: OnceCell::new(), further: at(further), other_pointers, any_widths, ..only(usual) }
+        Schedule { rare: OnceCell::new(), further: at(further), other_pointers, any_widths, ..only(usual) }
     }
 
     pub fn rare(&self) -> &[Typing] {

@@ -14,6 +14,7 @@ use crate::legality;
 use crate::mir::{Function, Traits};
 use crate::pass::watch::show;
 use crate::rule::function::Param;
+use crate::rule::plan::DROPS_EDGE;
 use crate::rule::{
     Action, Bindings, Builtin, Case, Condition, Entry, Example, Expr, Form, Hardware, Match, Query, Records,
     Rule, RuleId, RuleKind, Setting, SizeGoal, Sort,
@@ -225,7 +226,7 @@ impl Checker<'_> {
             return Some("it requires a condition and its opposite");
         }
         if matches!(&case.action, Action::Rewrite(rewrite) if rewrite.drops_edge(pattern)) {
-            return Some("it would drop an edge; branch on `true` or `false` instead");
+            return Some(DROPS_EDGE);
         }
         let root = pattern.nodes.first().filter(|_| rule.kind == RuleKind::Combine)?;
         let mut forms = root

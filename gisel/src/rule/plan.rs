@@ -104,9 +104,12 @@ pub enum Obstacle {
     #[error("{0} would not be legal at {1}")]
     Illegal(Opcode, Llt),
     /// A conditional branch would become another kind or none, and leave its block's successors and phis stale.
-    #[error("it would drop an edge; branch on `true` or `false` instead")]
+    #[error("{DROPS_EDGE}")]
     DropsEdge,
 }
+
+/// What [`Obstacle::DropsEdge`] says, and the lint that foresees it.
+pub(crate) const DROPS_EDGE: &str = "it would drop an edge; branch on `true` or `false` instead";
 
 impl<D: Domain> Plan<D> {
     /// The type of `origin`.

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use super::palette::{FLOAT_FORMATS, MAX_SIZE};
-use super::{expressions, mentions};
+use super::{calls, expressions, mentions};
 use crate::mir::FloatFormat;
 use crate::rule::{Builtin, Expr, Rule};
 
@@ -17,9 +17,8 @@ const PAST_PRECISION: u32 = 3;
 
 /// The numbers in those expressions of `rule` that call `measure`, and the numbers next to them.
 fn near_numbers(rule: &Rule, measure: Builtin) -> BTreeSet<u32> {
-    let measures = |expr: &&Expr| expr.any(&mut |expr| matches!(expr, Expr::Call(f, _) if *f == measure));
     let mut numbers = BTreeSet::new();
-    for expr in expressions(rule).filter(measures) {
+    for expr in expressions(rule).filter(|expr| calls(expr, &[measure])) {
         expr.any(&mut |expr| {
             if let Expr::Number(number) = expr
                 && let Ok(number @ MIN_BOUND..=MAX_SIZE) = u32::try_from(*number)

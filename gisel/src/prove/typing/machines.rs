@@ -7,11 +7,12 @@ use crate::rule::{Builtin, ConstantValue, Expr, Pattern, Product, Rewrite, Rule}
 
 /// `plain`, and then each combination of the conventions that `rule` can tell from it.
 pub(super) fn machines(rule: &Rule, plain: Machine) -> Vec<Machine> {
-    let (booleans, mut machines) = (booleans(rule), Vec::new());
+    let (booleans, orders, amounts) = (booleans(rule), byte_orders(rule), amount_widths(rule));
+    let mut machines = Vec::new();
     for &scalar_booleans in booleans {
         for &vector_booleans in booleans {
-            for &endianness in byte_orders(rule) {
-                machines.extend(amount_widths(rule).iter().map(|&shift_amount_width| Machine {
+            for &endianness in orders {
+                machines.extend(amounts.iter().map(|&shift_amount_width| Machine {
                     endianness,
                     scalar_booleans,
                     vector_booleans,

@@ -97,9 +97,11 @@ pub(super) fn expressions(rule: &Rule) -> impl Iterator<Item = &Expr> {
 
 /// Whether `rule` calls one of `builtins` anywhere.
 pub(super) fn mentions(rule: &Rule, builtins: &[Builtin]) -> bool {
-    expressions(rule).any(|expr| {
-        expr.any(&mut |expr| matches!(expr, Expr::Call(builtin, _) if builtins.contains(builtin)))
-    })
+    expressions(rule).any(|expr| calls(expr, builtins))
+}
+
+fn calls(expr: &Expr, builtins: &[Builtin]) -> bool {
+    expr.any(&mut |expr| matches!(expr, Expr::Call(builtin, _) if builtins.contains(builtin)))
 }
 
 /// The opcodes that `rule` matches or builds.

@@ -5,6 +5,7 @@
 
 mod cycle;
 mod finding;
+mod forms;
 mod legal;
 mod names;
 mod reach;

@@ -11,7 +11,7 @@ use super::{Checker, Examined, Finding, Lint};
 use crate::analysis::Analyses;
 use crate::build::Builder;
 use crate::legality;
-use crate::mir::{Function, Traits};
+use crate::mir::{Function, Name, Traits};
 use crate::pass::watch::show;
 use crate::rule::function::Param;
 use crate::rule::plan::DROPS_EDGE;
@@ -22,13 +22,13 @@ use crate::rule::{
 use crate::text;
 
 /// The draws after which a case with no witness is given up.
-const DRAWS: usize = 4000;
+pub(super) const DRAWS: usize = 4000;
 /// The same for a case that an example has shown to match.
 const FEWER_DRAWS: usize = 200;
 /// A case is shadowed if it loses on this many witnesses, or on all that the draws gave and at least on the
 /// smaller number.
 const CONVINCING: usize = 96;
-const LEAST_CONVINCING: usize = 8;
+pub(super) const LEAST_CONVINCING: usize = 8;
 /// Random constants rarely satisfy a relation between more than this many.
 const MAX_CONSTANTS: usize = 1;
 
@@ -37,6 +37,8 @@ enum Reach {
     /// It fires on one, or there is no telling.
     Possible,
     Never(&'static str),
+    /// It is a pattern, and this family has no form at its types.
+    Formless(Name),
     /// It loses on every one, to these cases. The text is the first witness.
     Shadowed(IndexSet<(RuleId, usize)>, String),
 }
@@ -79,12 +81,17 @@ fn matches(rule: &Rule, case: &Case, witness: &Witness, setting: &Setting<'_>) -
     rule.pattern.orientations().filter_map(one_way).collect()
 }
 
+/// Whether `case` can fire on `witness`.
+pub(super) fn suits(rule: &Rule, case: &Case, witness: &Witness, setting: &Setting<'_>) -> bool {
+    !matches(rule, case, witness, setting).is_empty()
+}
+
 impl Checker<'_> {
     /// Witnesses on which `case` can fire, from at most `draws` draws.
     pub(super) fn witnesses(&self, rule: &Rule, case: &Case, draws: usize) -> impl Iterator<Item = Witness> {
         let (machine, mut sampler) = (self.target.machine(), Sampler::new(rule, self.target.machine()));
         let drawn = (0..draws).filter_map(move |_| sampler.as_mut()?.draw());
-        drawn.filter(move |witness| !matches(rule, case, witness, &Setting::bare(machine)).is_empty())
+        drawn.filter(move |witness| suits(rule, case, witness, &Setting::bare(machine)))
     }
 
     /// The findings on the instances `ids` of one record. A case that suits only some instances is no fault, so
@@ -136,7 +143,13 @@ impl Checker<'_> {
         let (winners, witness) = match reaches.min_by_key(|reach| !matches!(reach, Reach::Shadowed(..))) {
             Some(Reach::Shadowed(winners, witness)) => (winners, witness),
             other => {
-                let why = if let Some(Reach::Never(why)) = other { why } else { "" };
+                let why = match other {
+                    Some(Reach::Never(why)) => why.to_string(),
+                    Some(Reach::Formless(family)) => {
+                        format!("`{family}` has no form for these operands, at any type that was tried")
+                    }
+                    _ => String::new(),
+                };
                 return Finding::new(
                     Lint::NeverMatches,
                     format!("{subject} can never fire: {why}"),
@@ -176,6 +189,9 @@ impl Checker<'_> {
         let (case, has_example) = (&rule.cases[index], examined.fired.contains(&index));
         if let Some(why) = self.impossibility(rule, case).filter(|_| !has_example) {
             return Reach::Never(why);
+        }
+        if !has_example && let Some(family) = self.formless(rule, case) {
+            return Reach::Formless(family);
         }
         let root = |rule: &Rule| {
             rule.pattern.nodes.first().filter(|_| rule.pattern.subject.is_none()).map(|root| root.opcode)

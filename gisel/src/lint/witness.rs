@@ -70,6 +70,11 @@ impl<'r> Sampler<'r> {
         })
     }
 
+    /// Draws `types` as often as those that the conditions mention.
+    pub(super) fn favour(&mut self, types: impl Iterator<Item = Llt>) {
+        self.types.extend(types);
+    }
+
     /// One more witness, unless this draw is ill typed. Its conditions may not hold.
     pub(super) fn draw(&mut self) -> Option<Witness> {
         self.drawn += 1;

@@ -61,6 +61,18 @@ impl Options {
         &self.candidates[self.starts[code % CODES] as usize..self.starts[code % CODES + 1] as usize]
     }
 
+    /// Whether some candidate stands for `ty`.
+    pub(crate) fn serves(&self, ty: Llt) -> bool {
+        self.candidates.iter().any(|candidate| candidate.key.covers(ty.to_integer()))
+    }
+
+    /// The types that candidates name outright, rather than by size.
+    pub(crate) fn named_types(&self) -> impl Iterator<Item = Llt> {
+        let named =
+            |candidate: &Candidate| if let TypeKey::Type(ty) = candidate.key { Some(ty) } else { None };
+        self.for_code(CODES - 1).iter().filter_map(named)
+    }
+
     /// What `candidate` asks of the inputs, each with its index.
     #[inline]
     pub(crate) fn limits(&self, candidate: &Candidate) -> impl Iterator<Item = (u32, Limit)> {

@@ -353,6 +353,10 @@ impl InstructionSet {
         self.families.get_index_of(&name).map(|index| FamilyId(index as u32))
     }
 
+    pub(crate) fn family_name(&self, family: FamilyId) -> Name {
+        self.families.keys()[family.0 as usize]
+    }
+
     #[inline]
     pub(crate) fn members(&self, family: FamilyId) -> &[Member] {
         &self.families[family.0 as usize]

@@ -7,7 +7,7 @@ use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
 use super::{Refusal, Selector};
-use crate::mir::{Inst, Opcode, Operand, Reg, RegFlags};
+use crate::mir::{Inst, Operand, Reg, RegFlags};
 use crate::rule::selection::Units;
 
 /// How far selection had come before a pattern was sought. A constant is made in the midst of its reader's pattern.
@@ -56,8 +56,7 @@ impl Selector<'_> {
             if makers.any(|maker| maker == matched || waiting.contains(&maker)) {
                 return circular();
             }
-            // A copy is a `Get`, which asks for whatever is there.
-            for operand in f.args(inst).iter().filter(|_| f.opcode(inst) != Opcode::COPY) {
+            for operand in f.args(inst) {
                 if let Operand::Phys(name, mode) = *operand
                     && !mode.flags.intersects(RegFlags::DEF | RegFlags::UNDEF)
                     && !written.contains(self.physical.units(name))

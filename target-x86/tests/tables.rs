@@ -101,6 +101,20 @@ fn a_table_has_at_most_64_units() {
     );
 }
 
+#[test]
+fn a_form_is_never_generic() {
+    let load = |opcode: &str| {
+        let text = format!(
+            "[Banks(integers: b), Class(name: r, bank: b, sizes: [32]), Forms(forms: [\n\"r = {opcode} r\"])]"
+        );
+        InstructionSet::load(&[Source::new("table.ron", text)]).map(drop).map_err(|error| error.to_string())
+    };
+    assert_eq!([load("COPY"), load("NEG")], [Ok(()), Ok(())]);
+    assert!(
+        load("G_ABS").is_err_and(|error| error.contains("is generic") && error.contains("table.ron:2:1"))
+    );
+}
+
 /// The error of each example of each pattern in `rules`, or the empty string.
 fn example_errors(rules: &RuleSet) -> Vec<String> {
     let (mut records, mut errors) = (Records::default(), Vec::new());

@@ -1,7 +1,7 @@
 //! Instruction signatures, which read like MIR: `gr32 = ADD32ri gr32, imm32`.
 
 use super::table::{InstructionSet, Place};
-use crate::mir::Name;
+use crate::mir::{Name, Opcode};
 
 /// The parts of a signature.
 pub(super) struct Signature<'a> {
@@ -16,6 +16,9 @@ impl<'a> Signature<'a> {
         let (opcode, operands) = rest.trim().split_once(char::is_whitespace).unwrap_or((rest.trim(), ""));
         if opcode.is_empty() || !opcode.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
             return Err(format!("`{text}` does not read as `results = OPCODE operands`"));
+        }
+        if Opcode::lookup(opcode).is_some_and(Opcode::is_generic) {
+            return Err(format!("`{opcode}` is generic, and selection must leave no such instruction"));
         }
         let places = |list: &str| -> Result<Vec<Place>, String> {
             list.split(',')

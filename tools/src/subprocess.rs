@@ -73,12 +73,21 @@ impl Limits {
         if !status.success() {
             let advice =
                 if stderr.contains("out of memory") { "; --memory-limit allows it more memory" } else { "" };
-            let report: Vec<&str> =
-                stderr.lines().take_while(|line| !line.starts_with("Stack dump without")).take(60).collect();
-            bail!("{name} failed ({status}){advice}\n{}", report.join("\n"));
+            bail!("{name} failed ({status}){advice}\n{}", gist(&stderr));
         }
         Ok(Streams { stdout: contents(stdout)?, stderr })
     }
+}
+
+/// The start of what a failed program said, less its backtrace and the function that LLVM's verifier lists before its
+/// complaints.
+fn gist(stderr: &str) -> String {
+    let listing =
+        stderr.split_once("# Machine code for function").zip(stderr.split_once("*** Bad machine code"));
+    let (before, after) =
+        listing.map_or((stderr, ""), |((before, _), (skipped, _))| (before, &stderr[skipped.len()..]));
+    let lines = before.lines().chain(after.lines());
+    lines.take_while(|line| !line.starts_with("Stack dump without")).take(60).collect::<Vec<_>>().join("\n")
 }
 
 fn contents(mut file: File) -> Result<Vec<u8>> {

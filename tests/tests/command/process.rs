@@ -174,6 +174,11 @@ fn an_llc_that_is_missing_dies_or_hangs_is_reported() {
         "apt-get install llvm-22",
     );
     folder.refuses(&mut folder.with_llc("echo half; kill -KILL $$"), "llc-22 failed (signal: 9");
+    let verifier = "(echo '# After a pass'; echo '# Machine code for function f'; seq 99; echo '*** Bad machine code: why') >&2";
+    folder.refuses(
+        &mut folder.with_llc(&format!("{verifier}; exit 1")),
+        "# After a pass\n       *** Bad machine code: why",
+    );
     folder.refuses(&mut folder.with_llc("exit 0"), "wrote nothing");
     let mut hangs = folder.with_llc("sleep 60 & echo $! > bin/pid; wait");
     folder.refuses(hangs.args(["--timeout", "1"]), "stopped after 1 s");

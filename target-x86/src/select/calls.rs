@@ -2,7 +2,9 @@
 
 use std::iter::successors;
 
-use gisel::mir::{Function, Inst, InstSpec, ModuleInfo, Opcode, Operand, Properties, Referent, Traits};
+use gisel::mir::{
+    Flags, Function, Inst, InstSpec, ModuleInfo, Opcode, Operand, Properties, Referent, Traits,
+};
 use gisel::name;
 use gisel::pass::select::{Refusal, Selector};
 use smallvec::SmallVec;
@@ -38,6 +40,19 @@ pub(super) fn call_through_memory(cx: &mut Selector<'_>, call: Inst) -> Result<b
     let address = address::operands(cx, f.arg(load, 0), false)?;
     cx.insert(InstSpec::new(OPCODES.call_memory, &[], &[&address, &rest[..]].concat()).accesses(&accesses));
     Ok(true)
+}
+
+/// Stops llc from making a branch of a conditional move in the frame that `setup` opens, which is selected by now. It
+/// would not tell the new blocks of the arguments on the stack.
+pub(super) fn keep_frame_in_one_block(f: &mut Function, setup: Inst) {
+    let mut next = f.next_inst(setup).filter(|_| f.args(setup).first() != Some(&Operand::Imm(0)));
+    let ends = [OPCODES.frame_destroy, OPCODES.frame_setup];
+    while let Some(inst) = next.filter(|&inst| !ends.contains(&f.opcode(inst))) {
+        if f.opcode(inst).name().starts_with("CMOV") {
+            f.set_flags(inst, f.flags(inst) | Flags::UNPREDICTABLE);
+        }
+        next = f.next_inst(inst);
+    }
 }
 
 /// Makes `G_FSQRT` of the call that `end` closes, if that is the fast path of a square root.

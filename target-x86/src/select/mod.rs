@@ -65,6 +65,10 @@ impl SelectionTarget for X86 {
             Opcode::G_INTRINSIC | Opcode::G_INTRINSIC_W_SIDE_EFFECTS => {
                 frame::intrinsic(cx, inst).map(|()| true)
             }
+            opcode if opcode == OPCODES.frame_setup => {
+                calls::keep_frame_in_one_block(cx.function_mut(), inst);
+                Ok(false)
+            }
             opcode if opcode == OPCODES.frame_destroy => {
                 Ok(calls::inline_square_root(cx.function_mut(), inst).is_some())
             }

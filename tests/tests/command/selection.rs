@@ -1,6 +1,6 @@
 //! The corners of x86 selection that only a whole program shows, at each CPU level.
 
-use crate::{gisel, program, programs, succeed};
+use crate::{gisel, program, programs, succeed, wrap_llc};
 
 fn run_at_each_level(name: &str, clang_args: &[&str]) {
     for cpu in xtask::corpus::CPUS {
@@ -89,5 +89,24 @@ fn a_combine_may_put_any_instruction_among_the_copies_of_arguments() {
         let places = ["$edx = COPY", "$ecx = COPY", "DIV32r", "@check"].map(|text| body.find(text).unwrap());
         assert!(places.is_sorted(), "the division is not among the copies in {body}");
     }
+    assert_eq!(programs::run(&source, &args, &[]).unwrap(), "");
+}
+
+#[test]
+fn a_select_among_the_copies_of_arguments_may_become_a_branch() {
+    let (source, rules) = (program("selected-arguments.c"), program("selected-arguments.ron"));
+    let args = ["--rules", rules.to_str().unwrap()];
+    let [mir, _] = succeed(gisel("compile", &source).args(args).args(["--emit", "mir", "-o", "-"]));
+    let (copy, frame) = ("$edi = COPY", "ADJCALLSTACKDOWN64 16");
+    for (function, start) in
+        [("in_registers", copy), ("before_a_jump", copy), ("on_the_stack", frame), ("of_floats", copy)]
+    {
+        let (_, body) = mir.split_once(&format!("name:            {function}\n")).unwrap();
+        let places = [start, " CMOV", "csr_64"].map(|text| body.find(text).unwrap());
+        assert!(places.is_sorted(), "the select is not among the copies in {body}");
+    }
+    let folder = tempfile::tempdir().unwrap();
+    wrap_llc(folder.path(), r#"exec llc-22 -x86-cmov-converter-force-all "$@""#);
+    let args = [&args[..], &["--llvm-dir", folder.path().to_str().unwrap()]].concat();
     assert_eq!(programs::run(&source, &args, &[]).unwrap(), "");
 }

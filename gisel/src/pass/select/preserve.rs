@@ -40,8 +40,17 @@ impl Selector<'_> {
         if live.is_empty() || self.first_new == self.f.inst_capacity() {
             return Ok(());
         }
-        let written: Units = self.emitted().map(|inst| self.physical.effects(self.f, inst).writes).collect();
+        let written: Units = self.emitted().map(|inst| self.lost_at(inst)).collect();
         if written.intersects(live) { self.save_and_restore(written & live) } else { Ok(()) }
+    }
+
+    /// What doesn't outlive `inst`. A pass that splits a block carries no physical register into the new ones.
+    #[inline]
+    fn lost_at(&self, inst: Inst) -> Units {
+        match self.set.splitting.contains(&self.f.opcode(inst)) {
+            true => Units::all(),
+            false => self.physical.effects(self.f, inst).writes,
+        }
     }
 
     #[cold]

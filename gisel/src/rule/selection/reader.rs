@@ -53,6 +53,7 @@ impl InstructionSet {
             units: UnitTable::default(),
             features: Vec::new(),
             forms: Vec::new(),
+            splitting: Vec::new(),
             families: Default::default(),
             natives: Default::default(),
             matchers: Default::default(),
@@ -160,10 +161,10 @@ impl InstructionSet {
     }
 
     fn read_forms(&mut self, record: &Term) -> Result<(), Fault> {
-        let [each, family, ty, bank, needs, twin, reads, writes, flags, commutes, align, forms] = record
-            .fields([
+        let [each, family, ty, bank, needs, twin, reads, writes, flags, commutes, align, splits, forms] =
+            record.fields([
                 "for", "family", "type", "bank", "needs", "twin", "reads", "writes", "flags", "commutes",
-                "align", "forms",
+                "align", "splits", "forms",
             ])?;
         let forms = required(record, forms, "forms")?;
         for instance in instances(each)? {
@@ -199,6 +200,7 @@ impl InstructionSet {
                 align: align.ok_or_else(|| record.fault("`align` takes a number of bytes"))?,
             };
             let (families, commutes) = (names(family)?, words(commutes)? == ["true"]);
+            let splits = words(splits)? == ["true"];
             // A twin comes first, so that it wins wherever the CPU has it.
             let variants =
                 twin.map(|(prefix, needs)| (prefix.as_str(), needs)).into_iter().chain([("", needs)]);
@@ -243,6 +245,7 @@ impl InstructionSet {
                         self.name_form(opcode, member, &form);
                         self.name_form(&spelling, member, &form);
                     }
+                    self.splitting.extend(splits.then_some(form.opcode));
                     self.forms.push(form);
                     for &family in &families {
                         let members = keys.iter().map(|&key| Member { key, bank, ..member });

@@ -194,6 +194,8 @@ pub struct InstructionSet {
     pub(super) units: UnitTable,
     pub(crate) features: Vec<Name>,
     pub(crate) forms: Vec<Form>,
+    /// The opcodes that a later pass may turn into a branch.
+    pub(crate) splitting: Vec<Opcode>,
     pub(crate) families: IndexMap<Name, Vec<Member>, FxBuildHasher>,
     pub(crate) natives: IndexMap<Name, Callee, FxBuildHasher>,
     pub(crate) matchers: IndexMap<Name, Callee, FxBuildHasher>,

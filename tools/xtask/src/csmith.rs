@@ -9,12 +9,16 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use crate::corpus::{CPUS, cache, cached};
-use crate::{limited, output};
+use crate::{limited, llvm, output};
 
 const FLAGS: [&str; 2] = ["-w", "-I/usr/include/csmith"];
 
-/// One program. Its seed also chooses the CPU level, and whether its IR has had `-O2` or only `sroa`, which
-/// leaves the combiner far more to do.
+/// What makes llc do everywhere what it otherwise does only where it expects to gain. Our code must hold either way.
+const EAGER: [&str; 4] =
+    ["-x86-cmov-converter-force-all", "-aggressive-machine-cse", "-aggressive-ext-opt", "-misched=ilpmin"];
+
+/// One program. Its seed also chooses the CPU level; whether its IR has had `-O2` or only `sroa`, which
+/// leaves the combiner far more to do; and whether it keeps its calls and meets an eager llc.
 #[derive(Clone, Copy, Debug)]
 pub struct Sample {
     /// Csmith's seed.
@@ -24,6 +28,10 @@ pub struct Sample {
 impl Sample {
     fn file(self, extension: &str) -> PathBuf {
         cache().join("csmith").join(format!("{}.{extension}", self.seed))
+    }
+
+    fn is_eager(self) -> bool {
+        self.seed % 4 < 2
     }
 
     fn source(self) -> Result<PathBuf> {
@@ -70,7 +78,8 @@ impl Sample {
                 .args(["--cpu", cpu, "-o"])
                 .arg(&ir)
                 .arg("--")
-                .args(FLAGS);
+                .args(FLAGS)
+                .args(self.is_eager().then_some("-fno-inline"));
             output(to_ir.args(if is_optimized { &[][..] } else { &["-Xclang", "-disable-llvm-passes"] }))?;
             if !is_optimized {
                 output(Command::new("opt-22").args(["-S", "-passes=sroa"]).arg(&ir).arg("-o").arg(&ir))?;
@@ -84,14 +93,28 @@ impl Sample {
     pub fn check(self, gisel: &Path, checksum: &str) -> Result<()> {
         let (mir, folder) = (self.generic_mir(gisel)?, tempfile::tempdir()?);
         let (object, executable) = (folder.path().join("a.o"), folder.path().join("a"));
+        let selected = folder.path().join("a.mir");
         let check = || {
             let mut compile = Command::new(gisel);
             compile
                 .arg("compile")
                 .arg(&mir)
-                .args(["--no-fallback", "--verify-machineinstrs", "-j1", "-o"])
-                .arg(&object);
+                .args(["--no-fallback", "--emit", "llc-mir", "-j1", "-o"])
+                .arg(&selected);
             output(&mut compile)?;
+            let mut llc = llvm::llc();
+            llc.args([
+                "-global-isel-abort=0",
+                "-start-after=instruction-select",
+                "-verify-machineinstrs",
+                "-filetype=obj",
+            ]);
+            output(
+                llc.args(if self.is_eager() { &EAGER[..] } else { &[] })
+                    .arg(&selected)
+                    .arg("-o")
+                    .arg(&object),
+            )?;
             output(Command::new("cc").arg(&object).arg("-o").arg(&executable))?;
             let printed = String::from_utf8(output(&mut limited(&executable, 120))?.stdout)?;
             ensure!(printed == checksum, "it prints {printed:?}, and at -O0 {checksum:?}");

@@ -1,4 +1,5 @@
 //! What the integration tests share.
 
+pub mod calls;
 pub mod engines;
 pub mod generate;

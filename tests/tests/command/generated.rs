@@ -1,7 +1,11 @@
-//! Generated input: Csmith's programs, and MIR of extreme shapes.
+//! Generated input: Csmith's programs, programs of calls, and MIR of extreme shapes.
+
+use std::process::Command;
 
 use rayon::prelude::*;
+use xtask::corpus::CPUS;
 use xtask::csmith::Sample;
+use xtask::execute::{self, Llc};
 use xtask::shapes::SHAPES;
 
 use crate::{GISEL, gisel, succeed};
@@ -13,6 +17,24 @@ fn csmiths_programs_print_their_checksums() {
         let sample = Sample { seed };
         let checksum = sample.checksum().unwrap().expect("these programs end");
         sample.check(GISEL.as_ref(), &checksum).unwrap_or_else(|error| panic!("{error:#}"));
+    });
+}
+
+#[test]
+fn arguments_that_are_computed_at_a_call_reach_the_callee() {
+    let count =
+        std::env::var("GISEL_CALL_PROGRAMS").map_or(6, |count| count.parse().expect("a number of programs"));
+    (0..count).into_par_iter().for_each(|seed: usize| {
+        let folder = tempfile::tempdir().unwrap();
+        let (source, reference) = (folder.path().join("a.c"), folder.path().join("a"));
+        std::fs::write(&source, gisel_tests::calls::program(seed as u64)).unwrap();
+        succeed(Command::new("clang-22").arg(&source).args(["-w", "-fwrapv", "-lm", "-o"]).arg(&reference));
+        let [expected, _] = succeed(&mut xtask::limited(reference, 60));
+        let args = ["--cpu", CPUS[seed % CPUS.len()], "--", "-w", "-fwrapv", ["-O2", "-Os"][seed % 2]];
+        let printed = execute::printed(GISEL.as_ref(), &source, &args, Llc::Eager);
+        let printed = printed.unwrap_or_else(|error| panic!("seed {seed}: {error:#}"));
+        assert!(!expected.is_empty());
+        pretty_assertions::assert_eq!(printed, expected, "seed {seed}");
     });
 }
 

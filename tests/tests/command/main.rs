@@ -41,12 +41,6 @@ fn write_llc(folder: &Path, script: &str) {
     succeed(Command::new("sh").current_dir(folder).args(["-c", write, script]));
 }
 
-/// The same, beside the real clang.
-fn wrap_llc(folder: &Path, script: &str) {
-    write_llc(folder, script);
-    succeed(Command::new("sh").current_dir(folder).args(["-c", r#"ln -s "$(command -v clang-22)" ."#]));
-}
-
 fn program(name: &str) -> PathBuf {
     xtask::root().join("tests/programs").join(name)
 }

@@ -1,6 +1,8 @@
 //! The corners of x86 selection that only a whole program shows, at each CPU level.
 
-use crate::{gisel, program, programs, succeed, wrap_llc};
+use xtask::execute::{self, Llc};
+
+use crate::{GISEL, gisel, program, programs, succeed};
 
 fn run_at_each_level(name: &str, clang_args: &[&str]) {
     for cpu in xtask::corpus::CPUS {
@@ -105,8 +107,5 @@ fn a_select_among_the_copies_of_arguments_may_become_a_branch() {
         let places = [start, " CMOV", "csr_64"].map(|text| body.find(text).unwrap());
         assert!(places.is_sorted(), "the select is not among the copies in {body}");
     }
-    let folder = tempfile::tempdir().unwrap();
-    wrap_llc(folder.path(), r#"exec llc-22 -x86-cmov-converter-force-all "$@""#);
-    let args = [&args[..], &["--llvm-dir", folder.path().to_str().unwrap()]].concat();
-    assert_eq!(programs::run(&source, &args, &[]).unwrap(), "");
+    assert_eq!(execute::printed(GISEL.as_ref(), &source, &args, Llc::Eager).unwrap(), "");
 }

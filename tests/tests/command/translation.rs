@@ -79,7 +79,8 @@ fn a_part_sees_that_a_callee_always_returns_the_same_global() {
 fn the_whole_is_translated_if_a_part_fails() {
     let folder = tempfile::tempdir().unwrap();
     let llc = r#"ir=$(cat); case "$ir" in *stub:*) exit 1;; esac; printf '%s\n' "$ir" | llc-22 "$@""#;
-    crate::wrap_llc(folder.path(), llc);
+    crate::write_llc(folder.path(), llc);
+    succeed(Command::new("sh").current_dir(&folder).args(["-c", r#"ln -s "$(command -v clang-22)" ."#]));
     let [[whole, _], [mir, note]] = ["1", "2"].map(|parts| {
         succeed(generic_mir(&program("entangled.c"), parts).arg("--llvm-dir").arg(folder.path()))
     });

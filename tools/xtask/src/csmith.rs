@@ -9,13 +9,10 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use crate::corpus::{CPUS, cache, cached};
-use crate::{limited, llvm, output};
+use crate::execute::{self, Llc};
+use crate::output;
 
 const FLAGS: [&str; 2] = ["-w", "-I/usr/include/csmith"];
-
-/// What makes llc do everywhere what it otherwise does only where it expects to gain. Our code must hold either way.
-const EAGER: [&str; 4] =
-    ["-x86-cmov-converter-force-all", "-aggressive-machine-cse", "-aggressive-ext-opt", "-misched=ilpmin"];
 
 /// One program. Its seed also chooses the CPU level; whether its IR has had `-O2` or only `sroa`, which
 /// leaves the combiner far more to do; and whether it keeps its calls and meets an eager llc.
@@ -30,8 +27,8 @@ impl Sample {
         cache().join("csmith").join(format!("{}.{extension}", self.seed))
     }
 
-    fn is_eager(self) -> bool {
-        self.seed % 4 < 2
+    fn llc(self) -> Llc {
+        if self.seed % 4 < 2 { Llc::Eager } else { Llc::Usual }
     }
 
     fn source(self) -> Result<PathBuf> {
@@ -79,7 +76,7 @@ impl Sample {
                 .arg(&ir)
                 .arg("--")
                 .args(FLAGS)
-                .args(self.is_eager().then_some("-fno-inline"));
+                .args((self.llc() == Llc::Eager).then_some("-fno-inline"));
             output(to_ir.args(if is_optimized { &[][..] } else { &["-Xclang", "-disable-llvm-passes"] }))?;
             if !is_optimized {
                 output(Command::new("opt-22").args(["-S", "-passes=sroa"]).arg(&ir).arg("-o").arg(&ir))?;
@@ -91,32 +88,9 @@ impl Sample {
 
     /// Builds it through `gisel`, with no function handed back, and checks that it prints `checksum`.
     pub fn check(self, gisel: &Path, checksum: &str) -> Result<()> {
-        let (mir, folder) = (self.generic_mir(gisel)?, tempfile::tempdir()?);
-        let (object, executable) = (folder.path().join("a.o"), folder.path().join("a"));
-        let selected = folder.path().join("a.mir");
+        let mir = self.generic_mir(gisel)?;
         let check = || {
-            let mut compile = Command::new(gisel);
-            compile
-                .arg("compile")
-                .arg(&mir)
-                .args(["--no-fallback", "--emit", "llc-mir", "-j1", "-o"])
-                .arg(&selected);
-            output(&mut compile)?;
-            let mut llc = llvm::llc();
-            llc.args([
-                "-global-isel-abort=0",
-                "-start-after=instruction-select",
-                "-verify-machineinstrs",
-                "-filetype=obj",
-            ]);
-            output(
-                llc.args(if self.is_eager() { &EAGER[..] } else { &[] })
-                    .arg(&selected)
-                    .arg("-o")
-                    .arg(&object),
-            )?;
-            output(Command::new("cc").arg(&object).arg("-o").arg(&executable))?;
-            let printed = String::from_utf8(output(&mut limited(&executable, 120))?.stdout)?;
+            let printed = execute::printed(gisel, &mir, &[], self.llc())?;
             ensure!(printed == checksum, "it prints {printed:?}, and at -O0 {checksum:?}");
             Ok(())
         };

@@ -2,6 +2,7 @@
 
 pub mod corpus;
 pub mod csmith;
+pub mod execute;
 pub mod llvm;
 pub mod shapes;
 pub mod stress;

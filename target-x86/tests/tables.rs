@@ -101,18 +101,27 @@ fn a_table_has_at_most_64_units() {
     );
 }
 
+fn load_forms(fields: &str) -> Result<(), String> {
+    let text = format!("[Banks(integers: b), Class(name: r, bank: b, sizes: [32]), Forms({fields})]");
+    InstructionSet::load(&[Source::new("table.ron", text)]).map(drop).map_err(|error| error.to_string())
+}
+
 #[test]
 fn a_form_is_never_generic() {
-    let load = |opcode: &str| {
-        let text = format!(
-            "[Banks(integers: b), Class(name: r, bank: b, sizes: [32]), Forms(forms: [\n\"r = {opcode} r\"])]"
-        );
-        InstructionSet::load(&[Source::new("table.ron", text)]).map(drop).map_err(|error| error.to_string())
-    };
+    let load = |opcode| load_forms(&format!("forms: [\n\"r = {opcode} r\"]"));
     assert_eq!([load("COPY"), load("NEG")], [Ok(()), Ok(())]);
     assert!(
         load("G_ABS").is_err_and(|error| error.contains("is generic") && error.contains("table.ron:2:1"))
     );
+}
+
+#[test]
+fn a_switch_is_true_or_false() {
+    for field in ["commutes", "splits"] {
+        assert_eq!(load_forms(&format!(r#"{field}: false, forms: ["NOP"]"#)), Ok(()));
+        let error = load_forms(&format!("{field}:\nyes, forms: [\"NOP\"]")).unwrap_err();
+        assert!(error.contains("expected `true` or `false`") && error.contains("table.ron:2:1"), "{error}");
+    }
 }
 
 /// The error of each example of each pattern in `rules`, or the empty string.

@@ -199,8 +199,8 @@ impl InstructionSet {
                 flags: flags.ok_or_else(|| record.fault("`flags` takes MIR's instruction flags"))?,
                 align: align.ok_or_else(|| record.fault("`align` takes a number of bytes"))?,
             };
-            let (families, commutes) = (names(family)?, words(commutes)? == ["true"]);
-            let splits = words(splits)? == ["true"];
+            let (families, commutes) = (names(family)?, switch(commutes, &instance)?);
+            let splits = switch(splits, &instance)?;
             // A twin comes first, so that it wins wherever the CPU has it.
             let variants =
                 twin.map(|(prefix, needs)| (prefix.as_str(), needs)).into_iter().chain([("", needs)]);
@@ -347,6 +347,13 @@ fn fill(term: &Term, instance: &[(String, String)]) -> Result<String, Fault> {
         return Err(term.fault(format!("`for` gives no value for a name in `{text}`")));
     }
     Ok(text)
+}
+
+/// A field that is `true` or `false`, and false if it is left out.
+fn switch(field: Option<&Term>, instance: &[(String, String)]) -> Result<bool, Fault> {
+    field.map_or(Ok(false), |term| {
+        fill(term, instance)?.trim().parse().map_err(|_| term.fault("expected `true` or `false`"))
+    })
 }
 
 /// The words of a field, which may be listed or stand in one string.

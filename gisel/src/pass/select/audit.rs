@@ -64,7 +64,12 @@ impl Selector<'_> {
                     return Some(format!("has `{}` read `${name}` without setting it", f.opcode(inst)));
                 }
             }
-            written |= self.physical.effects(f, inst).writes;
+            let effects = self.physical.effects(f, inst);
+            // LLVM carries only the condition into the blocks that it makes.
+            if self.set.splitting.contains(&f.opcode(inst)) {
+                written &= effects.reads;
+            }
+            written |= effects.writes;
             waiting.pop();
         }
         None

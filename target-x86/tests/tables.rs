@@ -85,6 +85,10 @@ fn every_register_that_a_form_writes_is_in_a_unit_or_holds_no_value() {
     assert_eq!(Vec::from_iter(others), ["$df", "$fpcw", "$fpsw", "$mxcsr", "$rsp", "$ssp"]);
 }
 
+fn load_table(text: String) -> Result<(), String> {
+    InstructionSet::load(&[Source::new("table.ron", text)]).map(drop).map_err(|error| error.to_string())
+}
+
 #[test]
 fn a_table_has_at_most_64_units() {
     let load = |more: &str| {
@@ -92,7 +96,7 @@ fn a_table_has_at_most_64_units() {
         let text = format!(
             r#"[Banks(integers: b), Unit(for: {{i: {eight}, j: {eight}}}, registers: "r{{i}}{{j}}"),{more}]"#
         );
-        InstructionSet::load(&[Source::new("table.ron", text)]).map(drop).map_err(|error| error.to_string())
+        load_table(text)
     };
     assert_eq!(load(""), Ok(()));
     assert!(
@@ -102,8 +106,7 @@ fn a_table_has_at_most_64_units() {
 }
 
 fn load_forms(fields: &str) -> Result<(), String> {
-    let text = format!("[Banks(integers: b), Class(name: r, bank: b, sizes: [32]), Forms({fields})]");
-    InstructionSet::load(&[Source::new("table.ron", text)]).map(drop).map_err(|error| error.to_string())
+    load_table(format!("[Banks(integers: b), Class(name: r, bank: b, sizes: [32]), Forms({fields})]"))
 }
 
 #[test]
@@ -119,6 +122,7 @@ fn a_form_is_never_generic() {
 fn a_switch_is_true_or_false() {
     for field in ["commutes", "splits"] {
         assert_eq!(load_forms(&format!(r#"{field}: false, forms: ["NOP"]"#)), Ok(()));
+        assert_eq!(load_forms(&format!(r#"{field}: [true], forms: ["NOP"]"#)), Ok(()));
         let error = load_forms(&format!("{field}:\nyes, forms: [\"NOP\"]")).unwrap_err();
         assert!(error.contains("expected `true` or `false`") && error.contains("table.ron:2:1"), "{error}");
     }

@@ -351,9 +351,8 @@ fn fill(term: &Term, instance: &[(String, String)]) -> Result<String, Fault> {
 
 /// A field that is `true` or `false`, and false if it is left out.
 fn switch(field: Option<&Term>, instance: &[(String, String)]) -> Result<bool, Fault> {
-    field.map_or(Ok(false), |term| {
-        fill(term, instance)?.trim().parse().map_err(|_| term.fault("expected `true` or `false`"))
-    })
+    let Some(term) = field else { return Ok(false) };
+    words(field, instance)?.join(" ").parse().map_err(|_| term.fault("expected `true` or `false`"))
 }
 
 /// The words of a field, which may be listed or stand in one string.

@@ -82,11 +82,9 @@ impl Limits {
 /// The start of what a failed program said, less its backtrace and the function that LLVM's verifier lists before its
 /// complaints.
 fn gist(stderr: &str) -> String {
-    let listing =
-        stderr.split_once("# Machine code for function").zip(stderr.split_once("*** Bad machine code"));
-    let (before, after) =
-        listing.map_or((stderr, ""), |((before, _), (skipped, _))| (before, &stderr[skipped.len()..]));
-    let lines = before.lines().chain(after.lines());
+    let listing = stderr.find("# Machine code for function").zip(stderr.find("*** Bad machine code"));
+    let (start, end) = listing.unwrap_or_default();
+    let lines = stderr[..start].lines().chain(stderr[end..].lines());
     lines.take_while(|line| !line.starts_with("Stack dump without")).take(60).collect::<Vec<_>>().join("\n")
 }
 

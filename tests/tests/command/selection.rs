@@ -81,15 +81,21 @@ fn an_absolute_symbol_does_not_move_with_the_program() {
     run_at_each_level("absolute-symbol.ll", &[]);
 }
 
+/// From the start of `function` on, `texts` must first appear in this order.
+#[track_caller]
+fn assert_in_order(mir: &str, function: &str, texts: &[&str]) {
+    let (_, body) = mir.split_once(&format!("name:            {function}\n")).unwrap();
+    let places = texts.iter().map(|text| body.find(text).unwrap()).collect::<Vec<_>>();
+    assert!(places.is_sorted(), "{texts:?} are out of order in {body}");
+}
+
 #[test]
 fn a_combine_may_put_any_instruction_among_the_copies_of_arguments() {
     let (source, rules) = (program("waiting-arguments.c"), program("waiting-arguments.ron"));
     let args = ["--rules", rules.to_str().unwrap()];
     let [mir, _] = succeed(gisel("compile", &source).args(args).args(["--emit", "mir", "-o", "-"]));
     for function in ["quotient", "rest"] {
-        let (_, body) = mir.split_once(&format!("name:            {function}\n")).unwrap();
-        let places = ["$edx = COPY", "$ecx = COPY", "DIV32r", "@check"].map(|text| body.find(text).unwrap());
-        assert!(places.is_sorted(), "the division is not among the copies in {body}");
+        assert_in_order(&mir, function, &["$edx = COPY", "$ecx = COPY", "DIV32r", "@check"]);
     }
     assert_eq!(programs::run(&source, &args, &[]).unwrap(), "");
 }
@@ -103,9 +109,7 @@ fn a_select_among_the_copies_of_arguments_may_become_a_branch() {
     for (function, start) in
         [("in_registers", copy), ("before_a_jump", copy), ("on_the_stack", frame), ("of_floats", copy)]
     {
-        let (_, body) = mir.split_once(&format!("name:            {function}\n")).unwrap();
-        let places = [start, " CMOV", "csr_64"].map(|text| body.find(text).unwrap());
-        assert!(places.is_sorted(), "the select is not among the copies in {body}");
+        assert_in_order(&mir, function, &[start, " CMOV", "csr_64"]);
     }
     assert_eq!(execute::printed(GISEL.as_ref(), &source, &args, Llc::Eager).unwrap(), "");
 }
